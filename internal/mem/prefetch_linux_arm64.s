@@ -1,0 +1,15 @@
+//go:build !race && !portable
+
+#include "textflag.h"
+
+// func prefetchLines(start, end uintptr)
+TEXT ·prefetchLines(SB), NOSPLIT|NOFRAME, $0-16
+	MOVD start+0(FP), R0
+	MOVD end+8(FP), R1
+
+line:
+	PRFM (R0), PLDL1KEEP
+	ADD  $64, R0
+	CMP  R1, R0
+	BLO  line
+	RET
