@@ -1,0 +1,137 @@
+// Package numconv reads and writes numbers in the syntax of Redis's commands.
+package numconv
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+
+	"github.com/trellis-store/trellis/internal/mem"
+)
+
+// ParseInt reads an int64 in its one canonical spelling: no plus sign, spaces,
+// leading zeros or "-0".
+func ParseInt(b []byte) (int64, bool) {
+	negative := len(b) > 1 && b[0] == '-'
+	if negative {
+		b = b[1:]
+	}
+	if len(b) == 0 || len(b) > 19 || b[0] == '0' && (negative || len(b) > 1) {
+		return 0, false
+	}
+	var n uint64
+	for _, c := range b {
+		if c -= '0'; c > 9 {
+			return 0, false
+		}
+		n = n*10 + uint64(c)
+	}
+	if negative {
+		return -int64(n), n <= 1<<63
+	}
+	return int64(n), n < 1<<63
+}
+
+// AddInt returns a+b, and whether it fits.
+func AddInt(a, b int64) (int64, bool) {
+	sum := a + b
+	return sum, (sum > a) == (b > 0)
+}
+
+// ParseFloat reads a float64 as C's strtod does, infinities included. It refuses
+// NaN, spaces, and values that overflow or underflow to zero.
+func ParseFloat(b []byte) (float64, bool) {
+	if f, ok := parseShortDecimal(b); ok {
+		return f, true
+	}
+	if bytes.IndexByte(b, '_') >= 0 {
+		return 0, false
+	}
+	text, exponent := mem.ViewString(b), "eE"
+	if bytes.ContainsAny(b, "xX") {
+		if exponent = "pP"; !bytes.ContainsAny(b, exponent) {
+			text += "p0" // Go requires the exponent that C leaves optional.
+		}
+	}
+	f, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(f) {
+		return 0, false
+	}
+	if i := bytes.IndexAny(b, exponent); i >= 0 {
+		b = b[:i]
+	}
+	return f, f != 0 || !bytes.ContainsAny(b, "123456789")
+}
+
+// parseShortDecimal handles up to 15 digits with an optional point, for which one
+// division rounds correctly.
+func parseShortDecimal(b []byte) (float64, bool) {
+	sign := 1.0
+	if len(b) > 1 && b[0] == '-' {
+		sign, b = -1, b[1:]
+	}
+	if len(b) == 0 || len(b) > 15 || b[0] == '.' {
+		return 0, false
+	}
+	var digits int64
+	decimals := 0
+	for i, c := range b {
+		switch {
+		case c-'0' <= 9:
+			digits = digits*10 + int64(c-'0')
+		case c == '.' && decimals == 0 && i < len(b)-1:
+			decimals = len(b) - 1 - i
+		default:
+			return 0, false
+		}
+	}
+	return sign * float64(digits) / math.Pow10(decimals), true
+}
+
+// AppendFloat appends a score or other double as Redis prints it: the shortest
+// digits that read back the same, with an exponent only for extreme values.
+func AppendFloat(dst []byte, f float64) []byte {
+	switch {
+	case math.IsInf(f, 1):
+		return append(dst, "inf"...)
+	case math.IsInf(f, -1):
+		return append(dst, "-inf"...)
+	case math.IsNaN(f):
+		return append(dst, "nan"...)
+	case f == 0 && math.Signbit(f):
+		return append(dst, "-0"...)
+	case f == math.Trunc(f) && math.Abs(f) <= 1<<62:
+		return strconv.AppendInt(dst, int64(f), 10)
+	}
+	if size := math.Abs(f); size >= 1e-3 && size < 1e12 {
+		// Prices and the like need no search for their shortest digits.
+		if thousandths := int64(size*1000 + 0.5); float64(thousandths)/1000 == size {
+			return appendThousandths(dst, f < 0, thousandths)
+		}
+	}
+	var room [32]byte
+	scientific := strconv.AppendFloat(room[:0], math.Abs(f), 'e', -1, 64)
+	mantissa, exponentText, _ := bytes.Cut(scientific, []byte("e"))
+	exponent, _ := strconv.Atoi(mem.ViewString(exponentText))
+	lastDigit := exponent - max(len(mantissa)-2, 0) // The power of ten of the last digit.
+	if lastDigit >= 0 && lastDigit < 8 || lastDigit < 0 && (lastDigit > -7 || max(exponent, -exponent) < 4) {
+		return strconv.AppendFloat(dst, f, 'f', -1, 64)
+	}
+	if f < 0 {
+		dst = append(dst, '-')
+	}
+	dst = append(append(dst, mantissa...), 'e', exponentText[0])
+	return strconv.AppendInt(dst, int64(max(exponent, -exponent)), 10)
+}
+
+func appendThousandths(dst []byte, negative bool, n int64) []byte {
+	if negative {
+		dst = append(dst, '-')
+	}
+	dst = strconv.AppendInt(dst, n/1000, 10)
+	dst = append(dst, '.', byte('0'+n/100%10), byte('0'+n/10%10), byte('0'+n%10))
+	for dst[len(dst)-1] == '0' {
+		dst = dst[:len(dst)-1]
+	}
+	return dst
+}

@@ -1,0 +1,222 @@
+package resp
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/trellis-store/trellis/internal/numconv"
+)
+
+// MaxReplyBytes bounds what a Writer holds, so that no request can ask for all of memory.
+const MaxReplyBytes = 1<<31 - 1
+
+// A Writer appends replies to Buf in the client's protocol version.
+type Writer struct {
+	Buf   []byte
+	RESP3 bool
+	// Overflowed is set when a string was dropped for passing MaxReplyBytes. The
+	// engine then replaces the reply with ErrReplyTooBig.
+	Overflowed bool
+}
+
+func appendHeader(dst []byte, kind byte, n int64) []byte {
+	switch u := uint64(n); {
+	case u < 10:
+		return append(dst, kind, byte('0'+u), '\r', '\n')
+	case u < 100:
+		return append(dst, kind, byte('0'+u/10), byte('0'+u%10), '\r', '\n')
+	case u < 1000:
+		return append(dst, kind, byte('0'+u/100), byte('0'+u/10%10), byte('0'+u%10), '\r', '\n')
+	}
+	return append(strconv.AppendInt(append(dst, kind), n, 10), '\r', '\n')
+}
+
+// OK writes +OK.
+func (w *Writer) OK() { w.Buf = append(w.Buf, "+OK\r\n"...) }
+
+// Status writes a simple string. Line breaks in it become spaces.
+func (w *Writer) Status(s string) { w.line('+', s) }
+
+// Error writes an error reply. Line breaks in it become spaces.
+func (w *Writer) Error(e Error) { w.line('-', string(e)) }
+
+func (w *Writer) line(kind byte, s string) {
+	w.Buf = append(append(w.Buf, kind), s...)
+	for i := len(w.Buf) - len(s); i < len(w.Buf); i++ {
+		if c := w.Buf[i]; c == '\r' || c == '\n' {
+			w.Buf[i] = ' '
+		}
+	}
+	w.Buf = append(w.Buf, '\r', '\n')
+}
+
+// Int writes an integer.
+func (w *Writer) Int(n int) { w.Buf = appendHeader(w.Buf, ':', int64(n)) }
+
+// Int64 writes an integer.
+func (w *Writer) Int64(n int64) { w.Buf = appendHeader(w.Buf, ':', n) }
+
+// Flag writes the integer 1 or 0.
+func (w *Writer) Flag(set bool) {
+	if set {
+		w.Buf = append(w.Buf, ":1\r\n"...)
+	} else {
+		w.Buf = append(w.Buf, ":0\r\n"...)
+	}
+}
+
+// Bool writes a boolean, which RESP2 spells as 1 or 0.
+func (w *Writer) Bool(b bool) {
+	switch {
+	case !w.RESP3:
+		w.Flag(b)
+	case b:
+		w.Buf = append(w.Buf, "#t\r\n"...)
+	default:
+		w.Buf = append(w.Buf, "#f\r\n"...)
+	}
+}
+
+// Bulk writes a string.
+func (w *Writer) Bulk(b []byte) { appendBulk(w, b) }
+
+// BulkString writes a string.
+func (w *Writer) BulkString(s string) { appendBulk(w, s) }
+
+func appendBulk[T string | []byte](w *Writer, b T) {
+	const framing = 16
+	if cap(w.Buf)-len(w.Buf) < len(b)+framing && !w.Grow(len(b)+framing) {
+		return
+	}
+	// Reslicing w.Buf in place, unlike assigning to it, needs no write barrier.
+	at := len(w.Buf)
+	room := w.Buf[at:cap(w.Buf)]
+	n := 4
+	if len(b) < 10 {
+		*(*[4]byte)(room) = [4]byte{'$', byte('0' + len(b)), '\r', '\n'}
+	} else if len(b) < 100 {
+		*(*[5]byte)(room), n = [5]byte{'$', '0' + byte(len(b))/10, '0' + byte(len(b))%10, '\r', '\n'}, 5
+	} else {
+		n = len(appendHeader(room[:0], '$', int64(len(b))))
+	}
+	n += copy(room[n:], b)
+	*(*[2]byte)(room[n:]) = [2]byte{'\r', '\n'}
+	w.Buf = w.Buf[:at+n+2]
+}
+
+// Grow makes room for n more bytes. Past MaxReplyBytes it sets Overflowed and returns false.
+func (w *Writer) Grow(n int) bool {
+	if w.Overflowed = w.Overflowed || n > MaxReplyBytes-len(w.Buf); w.Overflowed {
+		return false
+	}
+	if cap(w.Buf)-len(w.Buf) < n {
+		w.Buf = slices.Grow(w.Buf, min(max(n, len(w.Buf), 256), MaxReplyBytes-len(w.Buf)))
+	}
+	return true
+}
+
+// BulkInt writes an integer as a string.
+func (w *Writer) BulkInt(n int64) {
+	var room [20]byte
+	w.Bulk(strconv.AppendInt(room[:0], n, 10))
+}
+
+// Verbatim writes text meant for people, which RESP3 marks as such.
+func (w *Writer) Verbatim(text string) {
+	if !w.RESP3 {
+		w.BulkString(text)
+		return
+	}
+	w.Buf = append(appendHeader(w.Buf, '=', int64(len(text)+4)), "txt:"...)
+	w.Buf = append(append(w.Buf, text...), '\r', '\n')
+}
+
+// Double writes a float, which RESP2 spells as a string.
+func (w *Writer) Double(f float64) {
+	if w.RESP3 {
+		w.Buf = append(numconv.AppendFloat(append(w.Buf, ','), f), '\r', '\n')
+		return
+	}
+	mark := w.BeginBulk()
+	w.Buf = numconv.AppendFloat(w.Buf, f)
+	w.EndBulk(mark)
+}
+
+// Null writes a missing value.
+func (w *Writer) Null() { w.Buf = append(w.Buf, pick(w, "$-1\r\n", "_\r\n")...) }
+
+// NullArray writes a missing array.
+func (w *Writer) NullArray() { w.Buf = append(w.Buf, pick(w, "*-1\r\n", "_\r\n")...) }
+
+func pick[T string | byte](w *Writer, resp2, resp3 T) T {
+	if w.RESP3 {
+		return resp3
+	}
+	return resp2
+}
+
+// Array starts an array of n elements.
+func (w *Writer) Array(n int) { w.Buf = appendHeader(w.Buf, '*', int64(n)) }
+
+// Set starts a set of n elements, which RESP2 spells as an array.
+func (w *Writer) Set(n int) { w.Buf = appendHeader(w.Buf, pick[byte](w, '*', '~'), int64(n)) }
+
+// Push starts an out-of-band message of n elements, which RESP2 spells as an array.
+func (w *Writer) Push(n int) { w.Buf = appendHeader(w.Buf, pick[byte](w, '*', '>'), int64(n)) }
+
+// Map starts a map of n pairs, which RESP2 spells as a flat array.
+func (w *Writer) Map(n int) {
+	if w.RESP3 {
+		w.Buf = appendHeader(w.Buf, '%', int64(n))
+	} else {
+		w.Array(2 * n)
+	}
+}
+
+// A Mark is the place of a header whose number is not known yet. Marks are ended
+// in the reverse of the order in which they were begun.
+type Mark int
+
+// A mark leaves room for two digits. Other lengths cost one move of what follows.
+const markBytes = len("$00\r\n")
+
+// Begin leaves room for the header of an array, set or map of unknown length.
+func (w *Writer) Begin() Mark {
+	w.Buf = append(w.Buf, "?00\r\n"...)
+	return Mark(len(w.Buf) - markBytes)
+}
+
+// BeginBulk starts a string whose bytes the caller appends to Buf.
+func (w *Writer) BeginBulk() Mark { return w.Begin() }
+
+// EndBulk ends a string started by BeginBulk.
+func (w *Writer) EndBulk(m Mark) {
+	w.end(m, '$', len(w.Buf)-int(m)-markBytes)
+	w.Buf = append(w.Buf, '\r', '\n')
+}
+
+// EndArray ends an array of n elements started by Begin.
+func (w *Writer) EndArray(m Mark, n int) { w.end(m, '*', n) }
+
+// EndSet ends a set of n elements started by Begin.
+func (w *Writer) EndSet(m Mark, n int) { w.end(m, pick[byte](w, '*', '~'), n) }
+
+// EndMap ends a map of n pairs started by Begin.
+func (w *Writer) EndMap(m Mark, n int) {
+	if w.RESP3 {
+		w.end(m, '%', n)
+	} else {
+		w.end(m, '*', 2*n)
+	}
+}
+
+func (w *Writer) end(m Mark, kind byte, n int) {
+	var room [24]byte
+	header := appendHeader(room[:0], kind, int64(n))
+	if extra := len(header) - markBytes; extra != 0 {
+		end := len(w.Buf)
+		w.Buf = slices.Grow(w.Buf, max(extra, 0))[:end+extra]
+		copy(w.Buf[int(m)+len(header):], w.Buf[int(m)+markBytes:end])
+	}
+	copy(w.Buf[m:], header)
+}
