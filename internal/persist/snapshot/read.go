@@ -1,0 +1,154 @@
+package snapshot
+
+import (
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/trellis-store/trellis/internal/persist/format"
+	"github.com/trellis-store/trellis/internal/vfs"
+)
+
+// File is a snapshot that is open for reading.
+type File struct {
+	format.Header
+	// Size is the file's length in bytes.
+	Size int64
+
+	file vfs.File
+	path string
+	next int64 // Where Next reads.
+}
+
+// Open opens the snapshot at path and checks its header.
+func Open(fsys vfs.FS, path string) (*File, error) {
+	file, err := fsys.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{file: file, path: path, next: format.HeaderSize}
+	if f.Header, err = format.ReadHeader(file, path); err == nil {
+		f.Size, err = file.Size()
+	}
+	if err != nil {
+		_ = file.Close() // It was only read.
+		return nil, err
+	}
+	return f, nil
+}
+
+// Close closes the file.
+func (f *File) Close() error { return f.file.Close() }
+
+// Chunk locates a chunk whose bytes have not been read or checked yet.
+type Chunk struct {
+	Label
+	// Size is the length of its contents in bytes.
+	Size int64
+
+	file   *File
+	blocks []block
+}
+
+// Damage returns an error that places reason at the start of the chunk.
+func (c Chunk) Damage(reason string) error { return c.file.damage(c.blocks[0].offset, reason) }
+
+// Next locates the next chunk, or returns io.EOF at the end. After a
+// [format.Damage] it can be called again, and goes on from the next sound block.
+func (f *File) Next() (Chunk, error) {
+	c := Chunk{file: f}
+	for f.next >= 0 {
+		b, err := f.readBlock()
+		if err != nil {
+			return Chunk{}, err
+		}
+		if first := b.flags&flagFirst != 0; first != (c.blocks == nil) {
+			if !first {
+				f.next = b.end()
+			}
+			return Chunk{}, f.damage(b.offset, "part of a value is missing")
+		}
+		f.next = b.end()
+		c.Label, c.Size, c.blocks = b.Label, c.Size+int64(b.length), append(c.blocks, b)
+		if b.Kind == kindEnd {
+			if f.next = -1; b.end() != f.Size {
+				return Chunk{}, f.damage(b.end(), "there are bytes after the end")
+			}
+		} else if b.flags&flagLast != 0 {
+			return c, nil
+		}
+	}
+	return Chunk{}, io.EOF
+}
+
+// readBlock reads the header at f.next, or moves f.next past the damage there.
+func (f *File) readBlock() (block, error) {
+	var header [blockHeaderSize]byte
+	offset := f.next
+	if f.Size-offset >= blockHeaderSize {
+		if _, err := f.file.ReadAt(header[:], offset); err != nil {
+			return block{}, err
+		}
+		b, ok := decodeBlock(header[:], f.Marker())
+		if !ok || b.offset != offset {
+			next, err := format.FindMarker(f.file, f.Marker(), offset+1, f.Size)
+			if err != nil {
+				return block{}, err
+			}
+			if f.next = next; next == f.Size {
+				f.next = -1
+			}
+			return block{}, f.damage(offset, "a block's header fails its checksum")
+		}
+		if b.end() <= f.Size {
+			return b, nil
+		}
+	}
+	f.next = -1
+	return block{}, f.damage(offset, "the file ends early")
+}
+
+func (f *File) damage(offset int64, reason string) error {
+	return &format.Damage{Path: f.path, Offset: offset, Reason: reason}
+}
+
+// Reader reads the contents of chunks, checking each block before it gives out
+// any of it. Several can read one file at once. The zero value is ready for Reset.
+type Reader struct {
+	chunk  Chunk
+	buffer []byte
+	unread []byte
+}
+
+// Reset starts on a chunk.
+func (r *Reader) Reset(c Chunk) { r.chunk, r.unread = c, nil }
+
+// View returns the next bytes of the chunk, valid until the next call, or io.EOF.
+func (r *Reader) View() ([]byte, error) {
+	if view := r.unread; len(view) > 0 {
+		r.unread = nil
+		return view, nil
+	}
+	if len(r.chunk.blocks) == 0 {
+		return nil, io.EOF
+	}
+	b, f := r.chunk.blocks[0], r.chunk.file
+	r.buffer = slices.Grow(r.buffer[:0], b.length)[:b.length]
+	if _, err := f.file.ReadAt(r.buffer, b.offset+blockHeaderSize); errors.Is(err, io.EOF) {
+		return nil, io.ErrUnexpectedEOF
+	} else if err != nil {
+		return nil, err
+	}
+	if format.Checksum(r.buffer) != b.bodySum {
+		return nil, f.damage(b.offset, "a block fails its checksum")
+	}
+	r.chunk.blocks = r.chunk.blocks[1:]
+	return r.buffer, nil
+}
+
+func (r *Reader) Read(p []byte) (int, error) {
+	view, err := r.View()
+	n := copy(p, view)
+	r.unread = view[n:]
+	return n, err
+}

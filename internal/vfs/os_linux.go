@@ -1,0 +1,31 @@
+package vfs
+
+import (
+	"errors"
+	"io/fs"
+
+	"golang.org/x/sys/unix"
+)
+
+func (f osFile) Reserve(off, n int64) error {
+	err := f.call("fallocate", func(fd int) error { return unix.Fallocate(fd, 0, off, n) })
+	if errors.Is(err, errors.ErrUnsupported) {
+		return WriteZeros(f, off, n)
+	}
+	return err
+}
+
+// Sync leaves out the file's times, which would cost a journal commit.
+func (f osFile) Sync() error { return f.call("fdatasync", unix.Fdatasync) }
+
+func (f osFile) call(op string, syscall func(fd int) error) error {
+	for {
+		err := syscall(int(f.Fd()))
+		if err == nil {
+			return nil
+		}
+		if !errors.Is(err, unix.EINTR) {
+			return &fs.PathError{Op: op, Path: f.Name(), Err: err}
+		}
+	}
+}

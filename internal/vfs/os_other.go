@@ -1,0 +1,5 @@
+//go:build !linux
+
+package vfs
+
+func (f osFile) Reserve(off, n int64) error { return WriteZeros(f, off, n) }
