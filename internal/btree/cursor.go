@@ -76,7 +76,7 @@ type Run struct {
 // Runs yields the items from..to, exclusive, a leaf at a time.
 func (t *Tree) Runs(a *mem.Arena, from, to int) iter.Seq[Run] {
 	return func(yield func(Run) bool) {
-		for from < to {
+		for from := from; from < to; {
 			leaf, pos := t.LeafAt(a, from)
 			n := min(leaf.Len()-pos, to-from)
 			if from += n; from < to {

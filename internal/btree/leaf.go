@@ -47,6 +47,14 @@ func (l Leaf) At(i int) []byte {
 	return l[from:to:to]
 }
 
+// Uniform returns the leaf's items, back to back, if they are stored with one width.
+func (l Leaf) Uniform() (items []byte, width int, ok bool) {
+	if l.varied() {
+		return nil, 0, false
+	}
+	return l[l.start():l.offset(l.Len())], int(l.width()), true
+}
+
 func (l Leaf) start() int    { return int(le.Uint16(l[2:])) }
 func (l Leaf) width() uint32 { return le.Uint32(l[4:]) }
 func (l Leaf) varied() bool  { return l.width() == variedWidth }
@@ -232,11 +240,16 @@ func (l Leaf) remove(from, to int) {
 			l.moveOffsets(to, n, -to, 0)
 		}
 	default:
-		begin, end := l.offset(from), l.offset(to)
-		copy(l[begin:], l[end:l.offset(n)])
-		if l.varied() {
-			l.moveOffsets(to, n, from-to, begin-end)
-		}
+		l.closeUp(from, to)
 	}
 	l.setLen(n - (to - from))
+}
+
+// closeUp moves the items from index to on, so that they begin where item from does.
+func (l Leaf) closeUp(from, to int) {
+	n, begin, end := l.Len(), l.offset(from), l.offset(to)
+	copy(l[begin:], l[end:l.offset(n)])
+	if l.varied() {
+		l.moveOffsets(to, n, from-to, begin-end)
+	}
 }

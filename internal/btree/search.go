@@ -2,6 +2,7 @@ package btree
 
 import (
 	"bytes"
+	"encoding/binary"
 
 	"github.com/trellis-store/trellis/internal/mem"
 )
@@ -14,21 +15,26 @@ func (t *Tree) Search(a *mem.Arena, key uint64, before func(item []byte) bool) C
 	if t.count == 0 {
 		return Cursor{tree: t, arena: a}
 	}
-	n, total, base := &t.root, t.count, 0
-	for {
+	l, base := t.SearchLeaf(a, key, before)
+	c := Cursor{tree: t, arena: a, leaf: l, base: base, pos: l.Search(key, before), count: l.Len()}
+	if c.pos == c.count {
+		c.load()
+	}
+	return c
+}
+
+// SearchLeaf is the first half of Search, for a tree that is not empty. It
+// returns the last leaf that begins before the target, or else the first leaf,
+// and the index of that leaf's first item.
+func (t *Tree) SearchLeaf(a *mem.Arena, key uint64, before func(item []byte) bool) (leaf Leaf, base int) {
+	for n, total := &t.root, t.count; ; {
 		j := n.lastBefore(a, key, before)
 		base += n.countBefore(j, total)
 		e := &n.entries[j]
-		if e.child != nil {
-			n, total = e.child, e.count
-			continue
+		if e.child == nil {
+			return a.View(e.leaf), base
 		}
-		l := Leaf(a.View(e.leaf))
-		c := Cursor{tree: t, arena: a, leaf: l, base: base, pos: l.search(key, before), count: e.count}
-		if c.pos == c.count {
-			c.load()
-		}
-		return c
+		n, total = e.child, e.count
 	}
 }
 
@@ -120,9 +126,16 @@ func (e *entry) first(a *mem.Arena) []byte {
 	return Leaf(a.View(e.leaf)).At(0)
 }
 
-// search returns the position of the first item that is not before the target.
-func (l Leaf) search(key uint64, before func([]byte) bool) int {
+// Search is the second half of [Tree.Search]. It returns the position of the
+// first item that does not come before the target, or Len.
+func (l Leaf) Search(key uint64, before func(item []byte) bool) int {
 	low, high := 0, l.Len()
+	if items, width, ok := l.Uniform(); ok && width >= 8 && before == nil {
+		for ; high > 1; high -= high / 2 {
+			low += high / 2 & -less(binary.BigEndian.Uint64(items[(low+high/2)*width:]), key)
+		}
+		return low + less(binary.BigEndian.Uint64(items[low*width:]), key)
+	}
 	for low < high {
 		mid := int(uint(low+high) / 2)
 		item := l.At(mid)
