@@ -2,10 +2,10 @@ package zset
 
 import (
 	"encoding/binary"
-	"math"
 
 	"github.com/trellis-store/trellis/internal/btree"
 	"github.com/trellis-store/trellis/internal/cell"
+	"github.com/trellis-store/trellis/internal/keysort"
 	"github.com/trellis-store/trellis/internal/mem"
 	"github.com/trellis-store/trellis/internal/table"
 )
@@ -15,8 +15,8 @@ import (
 //	record = key:u64be memberLen:uvarint member   in the table
 //	item   = key:u64be record:ref                 in the tree
 //
-// A key is a score as a number of the same order (see keyOf). Items are in the
-// set's order, so those with equal keys are ordered by their records' members.
+// A key is a score as a number of the same order (keysort.FloatKey). Items are in
+// the set's order, so those with equal keys are ordered by their records' members.
 type large struct {
 	arena   mem.Arena
 	members table.Table
@@ -41,21 +41,10 @@ func newLarge(heap *mem.Heap) *large {
 	return l
 }
 
-// keyOf maps scores to numbers in the same order, and -0 to the number for 0.
-func keyOf(score float64) uint64 {
-	if score == 0 {
-		return 1 << 63
-	}
-	bits := math.Float64bits(score)
-	return bits ^ (uint64(int64(bits)>>63) | 1<<63)
-}
-
-func scoreOf(key uint64) float64 {
-	return math.Float64frombits(key ^ (uint64(int64(^key)>>63) | 1<<63))
-}
-
 // loadKey returns the key of a record or an item.
 func loadKey(b []byte) uint64 { return binary.BigEndian.Uint64(b) }
+
+func loadScore(b []byte) float64 { return keysort.KeyFloat(loadKey(b)) }
 
 func loadRef(item []byte) mem.Ref { return mem.LoadRef(item[keyBytes:]) }
 
@@ -139,15 +128,15 @@ func (l *large) insertItem(rank int, key uint64, ref mem.Ref) {
 }
 
 func (l *large) insert(member []byte, hash uint64, score float64) {
-	key := keyOf(score)
+	key := keysort.FloatKey(score)
 	l.order.PrefetchKey(&l.arena, key)
 	ref := l.addRecord(key, member, hash)
 	l.insertItem(l.place(key, member), key, ref)
 }
 
 func (l *large) rescore(member []byte, hash uint64, ref mem.Ref, old, score float64) {
-	key := keyOf(score)
-	rank := l.rank(keyOf(old), member, ref)
+	key := keysort.FloatKey(score)
+	rank := l.rank(keysort.FloatKey(old), member, ref)
 	l.order.Delete(&l.arena, rank, rank+1)
 	ref, record := l.members.Edit(hash, ref)
 	binary.BigEndian.PutUint64(record, key)

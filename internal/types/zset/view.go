@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/trellis-store/trellis/internal/cell"
+	"github.com/trellis-store/trellis/internal/keysort"
 	"github.com/trellis-store/trellis/internal/mem"
 	"github.com/trellis-store/trellis/internal/table"
 )
@@ -58,7 +59,7 @@ func (v View) Find(member []byte) (s Spot) {
 	s.hash = table.Hash(member)
 	var record []byte
 	if s.ref, record, _ = v.large.members.Find(member, s.hash); s.ref != 0 {
-		s.Found, s.Score = true, scoreOf(loadKey(record))
+		s.Found, s.Score = true, loadScore(record)
 	}
 	return s
 }
@@ -68,14 +69,14 @@ func (v View) Rank(member []byte, s Spot) int {
 	if v.large == nil {
 		return s.rank
 	}
-	return v.large.rank(keyOf(s.Score), member, s.ref)
+	return v.large.rank(keysort.FloatKey(s.Score), member, s.ref)
 }
 
 // At returns the member with the given rank.
 func (v View) At(rank int) (member []byte, score float64) {
 	if l := v.large; l != nil {
 		item := l.order.At(&l.arena, rank)
-		return l.member(loadRef(item)), scoreOf(loadKey(item))
+		return l.member(loadRef(item)), loadScore(item)
 	}
 	at := v.packed.skip(firstEntry, rank)
 	return v.packed.member(at), v.packed.score(at)
@@ -84,7 +85,7 @@ func (v View) At(rank int) (member []byte, score float64) {
 // CountBelow returns how many scores are less than score, or at most score.
 func (v View) CountBelow(score float64, orEqual bool) int {
 	if l := v.large; l != nil {
-		key := keyOf(score)
+		key := keysort.FloatKey(score)
 		if orEqual {
 			key++
 		}
@@ -156,7 +157,7 @@ func (l *large) walk(from, to int, reverse bool, yield func([]byte, float64) boo
 			from += len(items) / itemBytes
 		}
 		for ; uint(at) < uint(len(items)); at += step {
-			if item := items[at : at+itemBytes]; !yield(l.member(loadRef(item)), scoreOf(loadKey(item))) {
+			if item := items[at : at+itemBytes]; !yield(l.member(loadRef(item)), loadScore(item)) {
 				return
 			}
 		}
@@ -198,7 +199,7 @@ func (v View) Scores(from, to int) iter.Seq2[Handle, float64] {
 		}
 		for from := from; from < to; {
 			for items := v.large.items(from, to, false); len(items) > 0; items, from = items[itemBytes:], from+1 {
-				if !yield(Handle(loadRef(items)), scoreOf(loadKey(items))) {
+				if !yield(Handle(loadRef(items)), loadScore(items)) {
 					return
 				}
 			}
@@ -228,7 +229,7 @@ func (v View) Scan(cursor uint64, count int, visit func(member []byte, score flo
 	for refs := room[:0]; ; refs = refs[:0] {
 		refs, cursor = l.members.Scan(refs, cursor)
 		for _, ref := range refs {
-			visit(l.member(ref), scoreOf(loadKey(l.arena.View(ref))))
+			visit(l.member(ref), loadScore(l.arena.View(ref)))
 		}
 		if count -= len(refs); count <= 0 || cursor == 0 {
 			return cursor

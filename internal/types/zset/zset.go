@@ -2,10 +2,10 @@ package zset
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 
 	"github.com/trellis-store/trellis/internal/cell"
+	"github.com/trellis-store/trellis/internal/keysort"
 	"github.com/trellis-store/trellis/internal/table"
 )
 
@@ -46,7 +46,7 @@ func Add(c *cell.Cell, member []byte, score float64) (added bool) {
 
 // append adds a new member that comes after all others.
 func (l *large) append(member []byte, hash uint64, score float64) {
-	key := keyOf(score)
+	key := keysort.FloatKey(score)
 	l.insertItem(l.order.Len(), key, l.addRecord(key, member, hash))
 }
 
@@ -110,14 +110,18 @@ func (v View) AppendRange(dst []Entry, from, to int) []Entry {
 	return dst
 }
 
-// Sort puts entries into the order of a set.
-func Sort(entries []Entry) {
-	slices.SortFunc(entries, func(a, b Entry) int {
-		if a.Score != b.Score {
-			return cmp.Compare(a.Score, b.Score)
-		}
-		return bytes.Compare(a.Member, b.Member)
-	})
+// Sorted returns a copy of entries in the order of a set.
+func Sorted(entries []Entry) []Entry {
+	items := make([]keysort.Item, len(entries))
+	for i, e := range entries {
+		items[i] = keysort.Item{Key: keysort.FloatKey(e.Score), Index: i}
+	}
+	keysort.Sort(items, func(i, j int) int { return bytes.Compare(entries[i].Member, entries[j].Member) })
+	sorted := make([]Entry, len(entries))
+	for i, item := range items {
+		sorted[i] = entries[item.Index]
+	}
+	return sorted
 }
 
 // Store replaces the value of c, of whatever kind, with a set of the given

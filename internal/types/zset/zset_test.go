@@ -185,3 +185,54 @@ func TestPackedScoresAreExact(t *testing.T) {
 		}
 	})
 }
+
+func TestAlgebraAgainstMaps(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		r := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		how := Aggregate(rapid.IntRange(0, int(Count)).Draw(t, "aggregate"))
+		var operands []Operand
+		var first model
+		weighted := map[string][]float64{}
+		for range rapid.IntRange(1, 6).Draw(t, "operands") {
+			c, m, weight := celltest.New(t, cell.ZSet, nil), model{}, float64(r.IntN(7)-3)
+			for range rapid.SampledFrom([]int{0, 10, 100, 900}).Draw(t, "size") {
+				m[fmt.Sprint(r.IntN(400))] = float64(r.IntN(50))
+			}
+			for member, score := range m {
+				if how == Count {
+					score = 1
+				}
+				weighted[member] = append(weighted[member], score*weight)
+			}
+			Store(c, m.sorted())
+			if operands = append(operands, Operand{Read(c), weight}); first == nil {
+				first = m
+			}
+		}
+		union, intersection, difference := model{}, model{}, model{}
+		for member, scores := range weighted {
+			sum := 0.0
+			for _, score := range scores {
+				sum += score
+			}
+			union[member] = [...]float64{Sum: sum, Min: slices.Min(scores), Max: slices.Max(scores), Count: sum}[how]
+			if len(scores) == len(operands) {
+				intersection[member] = union[member]
+			}
+			if score, ok := first[member]; ok && len(scores) == 1 {
+				difference[member] = score
+			}
+		}
+		check := func(name string, got []Entry, want model) {
+			if !slices.EqualFunc(got, want.sorted(), sameEntry) {
+				t.Fatalf("%s is %v, want %v", name, got, want)
+			}
+		}
+		check("difference", Difference(operands), difference)
+		check("union", Union(operands, how), union)
+		check("intersection", Intersection(operands, how), intersection)
+		if got := CountIntersection(operands, 40); got != min(len(intersection), 40) {
+			t.Fatalf("counted %d of %d", got, len(intersection))
+		}
+	})
+}
