@@ -28,6 +28,7 @@ const HeaderSize = 52
 
 const (
 	magic      = "TRELLIS"
+	namePrefix = "trellis-"
 	flagLinked = 1
 )
 
@@ -74,9 +75,9 @@ const (
 
 func (k Kind) name(number uint64) string {
 	if k == Segment {
-		return fmt.Sprintf("%010d.log", number)
+		return fmt.Sprintf(namePrefix+"%010d.log", number)
 	}
-	return fmt.Sprintf("%010d.snapshot", number)
+	return fmt.Sprintf(namePrefix+"%010d.snapshot", number)
 }
 
 // Path returns where the file of this kind and number is kept.
@@ -84,7 +85,7 @@ func (k Kind) Path(dir string, number uint64) string { return filepath.Join(dir,
 
 // Number returns the number in a file's name, if it names a file of this kind.
 func (k Kind) Number(name string) (uint64, bool) {
-	digits, _, _ := strings.Cut(name, ".")
+	digits, _, _ := strings.Cut(strings.TrimPrefix(name, namePrefix), ".")
 	number, err := strconv.ParseUint(digits, 10, 63)
 	return number, err == nil && number > 0 && name == k.name(number)
 }

@@ -22,19 +22,28 @@ type File struct {
 
 // Open opens the snapshot at path and checks its header.
 func Open(fsys vfs.FS, path string) (*File, error) {
+	f, err := OpenAs(fsys, path, format.Header{})
+	if err != nil {
+		return nil, err
+	}
+	if f.Header, err = format.ReadHeader(f.file, path); err != nil {
+		_ = f.Close() // It was only read.
+		return nil, err
+	}
+	return f, nil
+}
+
+// OpenAs opens a snapshot as if it had the given header, for when its own is damaged.
+func OpenAs(fsys vfs.FS, path string, header format.Header) (*File, error) {
 	file, err := fsys.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{file: file, path: path, next: format.HeaderSize}
-	if f.Header, err = format.ReadHeader(file, path); err == nil {
-		f.Size, err = file.Size()
-	}
+	size, err := file.Size()
 	if err != nil {
-		_ = file.Close() // It was only read.
-		return nil, err
+		return nil, errors.Join(err, file.Close())
 	}
-	return f, nil
+	return &File{Header: header, Size: size, file: file, path: path, next: format.HeaderSize}, nil
 }
 
 // Close closes the file.

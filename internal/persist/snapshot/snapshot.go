@@ -15,7 +15,9 @@
 package snapshot
 
 import (
+	"bytes"
 	"encoding/binary"
+	"iter"
 
 	"github.com/trellis-store/trellis/internal/persist/format"
 )
@@ -89,4 +91,27 @@ func decodeBlock(src []byte, marker uint64) (block, bool) {
 	}
 	plausible := b.Kind <= Keys && b.length >= 0 && b.length <= BlockSize
 	return b, plausible && binary.LittleEndian.Uint64(src) == marker && format.Sealed(src)
+}
+
+// AppendSizes appends the body of a [Sizes] chunk: (db:uvarint keys:uvarint)*.
+func AppendSizes(dst []byte, keysByDB []int) []byte {
+	for db, keys := range keysByDB {
+		if keys > 0 {
+			dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(db)), uint64(keys))
+		}
+	}
+	return dst
+}
+
+// EachSize iterates over the databases and key counts in the body of a [Sizes] chunk.
+func EachSize(body []byte) iter.Seq2[uint64, uint64] {
+	return func(yield func(db, keys uint64) bool) {
+		for in := bytes.NewReader(body); ; {
+			db, dbErr := binary.ReadUvarint(in)
+			keys, keysErr := binary.ReadUvarint(in)
+			if dbErr != nil || keysErr != nil || !yield(db, keys) {
+				return
+			}
+		}
+	}
 }

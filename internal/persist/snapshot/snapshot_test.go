@@ -12,7 +12,7 @@ import (
 	"github.com/trellis-store/trellis/internal/vfs/vfstest"
 )
 
-const testPath = "0000000002.snapshot"
+const testPath = "trellis-0000000002.snapshot"
 
 type content struct {
 	Label

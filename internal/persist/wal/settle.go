@@ -11,8 +11,9 @@ import (
 )
 
 // Settle makes the good part of the log, as [Read] found it, the whole log, and
-// syncs it. Whatever lay beyond is kept in files whose names end in suffix; it
-// returns their paths. A crash part-way leaves a log that reads the same.
+// syncs it. Unless suffix is empty, whatever lay beyond is kept in files whose
+// names end in it, and it returns their paths. A crash part-way leaves a log
+// that reads the same.
 func Settle(src Source, end *End, suffix string) (setAside []string, err error) {
 	for _, number := range slices.Backward(src.Numbers) {
 		if number <= end.Number {
@@ -45,6 +46,9 @@ func Settle(src Source, end *End, suffix string) (setAside []string, err error) 
 
 // keepTail copies what a segment holds from offset on, if that is more than zeros.
 func keepTail(fsys vfs.FS, path string, offset int64, suffix string) ([]string, error) {
+	if suffix == "" {
+		return nil, nil
+	}
 	file, err := fsys.Open(path)
 	if err != nil {
 		return nil, err

@@ -20,7 +20,7 @@ import (
 const (
 	testStore   = 7
 	testReserve = 256
-	firstPath   = "0000000001.log"
+	firstPath   = "trellis-0000000001.log"
 )
 
 func record(position uint64) []byte {
