@@ -3,6 +3,7 @@ package cell
 import (
 	"encoding/binary"
 
+	"github.com/trellis-store/trellis/internal/intern"
 	"github.com/trellis-store/trellis/internal/mem"
 	"github.com/trellis-store/trellis/internal/table"
 )
@@ -84,6 +85,9 @@ func (c *Cell) Store() *Store { return c.store }
 
 // Heap returns the heap from which an Object for this key should allocate.
 func (c *Cell) Heap() *mem.Heap { return c.store.arena.Heap() }
+
+// Names returns the numbered names that packed values may use. They hold in every Store with the same Hooks.
+func (c *Cell) Names() *intern.Table { return &c.store.hooks.names }
 
 // Bytes returns the packed value, which a writer may change in place. It is empty
 // for a missing key and meaningless for an Object.

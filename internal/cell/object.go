@@ -1,6 +1,9 @@
 package cell
 
-import "github.com/trellis-store/trellis/internal/mem"
+import (
+	"github.com/trellis-store/trellis/internal/intern"
+	"github.com/trellis-store/trellis/internal/mem"
+)
 
 // A Kind is a value's type.
 type Kind uint8
@@ -57,6 +60,8 @@ type Hooks struct {
 	// Discard takes over an Object that is too large to free at once. If it is nil,
 	// every Object is freed on the spot.
 	Discard func(Object)
+
+	names intern.Table
 }
 
 func (h *Hooks) discard(o Object) {

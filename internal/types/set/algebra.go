@@ -1,0 +1,180 @@
+package set
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/trellis-store/trellis/internal/mem"
+	"github.com/trellis-store/trellis/internal/table"
+)
+
+// An Operation yields each member of a combination of sets once, until yield
+// returns false. It may reorder sets, of which there is at least one, and
+// borrow working memory from heap.
+type Operation func(heap *mem.Heap, sets []View, yield func(member []byte) bool)
+
+func bySize(a, b View) int { return cmp.Compare(a.Len(), b.Len()) }
+
+func totalLen(sets []View) int {
+	n := 0
+	for _, v := range sets {
+		n += v.Len()
+	}
+	return n
+}
+
+func allIntegers(sets []View) bool {
+	return !slices.ContainsFunc(sets, func(v View) bool { return v.Len() > 0 && !holdsIntegers(v.packed) })
+}
+
+// Intersect is the Operation for the members that are in every set.
+func Intersect(_ *mem.Heap, sets []View, yield func([]byte) bool) {
+	slices.SortStableFunc(sets, bySize)
+	sift(sets[0], sets[1:], true, yield)
+}
+
+// Subtract is the Operation for the members that are in the first set only.
+func Subtract(heap *mem.Heap, sets []View, yield func([]byte) bool) {
+	first, others := sets[0], sets[1:]
+	if first.Len()*len(others) <= probesPerInsert*(first.Len()+totalLen(others)) {
+		sift(first, others, false, yield)
+		return
+	}
+	excluded := newLarge(heap, 0)
+	defer excluded.freeAll()
+	for _, v := range others {
+		for member := range v.All() {
+			excluded.add(member)
+		}
+	}
+	sift(first, []View{{large: excluded}}, false, yield)
+}
+
+// probesPerInsert is about how many lookups cost as much as adding a member to
+// a working set. Past it, probing each set in turn would take quadratic time.
+const probesPerInsert = 4
+
+// Unite is the Operation for the members that are in any set.
+func Unite(heap *mem.Heap, sets []View, yield func([]byte) bool) {
+	if allIntegers(sets) {
+		numbers := make([]int64, 0, totalLen(sets))
+		for _, v := range sets {
+			if v.Len() > 0 {
+				numbers = integers(v.packed).appendTo(numbers)
+			}
+		}
+		slices.Sort(numbers)
+		yieldIntegers(slices.Compact(numbers), yield)
+		return
+	}
+	if len(sets) <= probesPerInsert {
+		slices.SortStableFunc(sets, func(a, b View) int { return bySize(b, a) })
+		for i, v := range sets {
+			if !sift(v, sets[:i], false, yield) {
+				return
+			}
+		}
+		return
+	}
+	seen := newLarge(heap, slices.MaxFunc(sets, bySize).Len())
+	defer seen.freeAll()
+	for _, v := range sets {
+		if !v.each(func(member []byte) bool { return !seen.add(member) || yield(member) }) {
+			return
+		}
+	}
+}
+
+func yieldIntegers(numbers []int64, yield func([]byte) bool) bool {
+	digits := make([]byte, 0, maxDigits)
+	for _, n := range numbers {
+		if !yield(strconv.AppendInt(digits, n, 10)) {
+			return false
+		}
+	}
+	return true
+}
+
+// sift yields the members of v that are in all of others (inside) or in none of
+// them (not inside), and reports whether it reached the end.
+func sift(v View, others []View, inside bool, yield func([]byte) bool) bool {
+	switch {
+	case len(others) == 0 || v.Len() == 0:
+		return v.each(yield)
+	case holdsIntegers(v.packed) && allIntegers(others):
+		return siftIntegers(v.packed, others, inside, yield)
+	case v.large != nil:
+		return siftLarge(v.large, others, inside, yield)
+	}
+	return v.each(func(member []byte) bool {
+		for _, other := range others {
+			if other.Has(member) != inside {
+				return true
+			}
+		}
+		return yield(member)
+	})
+}
+
+// siftIntegers is sift by merging, for sets that are in order.
+func siftIntegers(s integers, others []View, inside bool, yield func([]byte) bool) bool {
+	var room [maxIntegers]int64
+	numbers := s.appendTo(room[:0])
+	for _, other := range others {
+		kept, i, end := numbers[:0], 0, other.Len()
+		for _, n := range numbers {
+			for i < end && integers(other.packed).at(i) < n {
+				i++
+			}
+			if (i < end && integers(other.packed).at(i) == n) == inside {
+				kept = append(kept, n)
+			}
+		}
+		numbers = kept
+	}
+	return yieldIntegers(numbers, yield)
+}
+
+// A probe is a member on its way through the other sets.
+type probe struct {
+	member []byte
+	hash   uint64
+}
+
+// siftLarge is sift in batches, whose cache misses overlap.
+func siftLarge(l *large, others []View, inside bool, yield func([]byte) bool) bool {
+	var room [32]probe
+	batch, left := room[:0], l.members.Len()
+	for _, record := range l.members.All() {
+		member, _ := l.members.Key(record)
+		batch = append(batch, probe{member, table.Hash(member)})
+		if left--; len(batch) < len(room) && left > 0 {
+			continue
+		}
+		for _, other := range others {
+			batch = other.keep(batch, inside)
+		}
+		for _, p := range batch {
+			if !yield(p.member) {
+				return false
+			}
+		}
+		batch = room[:0]
+	}
+	return true
+}
+
+// keep returns the probes that are in v (inside), or those that are not.
+func (v View) keep(batch []probe, inside bool) []probe {
+	if v.large == nil {
+		return slices.DeleteFunc(batch, func(p probe) bool { return v.Has(p.member) != inside })
+	}
+	for _, p := range batch {
+		v.large.members.PrefetchBucket(p.hash)
+	}
+	for _, p := range batch {
+		v.large.members.PrefetchRecord(p.hash)
+	}
+	return slices.DeleteFunc(batch, func(p probe) bool { return v.large.has(p.member, p.hash) != inside })
+}

@@ -1,0 +1,65 @@
+package set
+
+import (
+	"slices"
+
+	"github.com/trellis-store/trellis/internal/cell"
+	"github.com/trellis-store/trellis/internal/mem"
+	"github.com/trellis-store/trellis/internal/numconv"
+	"github.com/trellis-store/trellis/internal/table"
+)
+
+// A Builder makes a set apart from any key, out of members that are known to
+// differ. Members that may repeat go through Reserve and Add instead.
+type Builder struct {
+	heap    *mem.Heap
+	count   int
+	numbers []int64 // The members so far, for as long as all are integers.
+	strings []byte  // The members so far in packed form, until there is a table.
+	large   *large
+}
+
+// NewBuilder returns an empty Builder, which must end with a call of Store.
+func NewBuilder(heap *mem.Heap) *Builder {
+	return &Builder{heap: heap, strings: make([]byte, stringsHeader, 256)}
+}
+
+// Add copies in a member that has not been added before.
+func (b *Builder) Add(member []byte) {
+	if len(b.numbers) == b.count && b.count < maxIntegers {
+		if n, ok := numconv.ParseInt(member); ok {
+			b.numbers = append(b.numbers, n)
+		}
+	}
+	b.count++
+	if b.large == nil {
+		if len(b.numbers) == b.count || b.count <= maxStrings && len(member) <= maxStringBytes {
+			b.strings = append(append(b.strings, byte(len(member))), member...)
+			return
+		}
+		b.large = newLarge(b.heap, b.count)
+		for earlier := range (View{packed: b.strings}).All() {
+			b.large.insert(earlier, table.Hash(earlier))
+		}
+	}
+	b.large.insert(member, table.Hash(member))
+}
+
+// Store replaces the value in c, of whatever kind, with the set, and returns the
+// number of members. The time to live stays. An empty set deletes the key.
+func (b *Builder) Store(c *cell.Cell) int {
+	switch {
+	case b.count == 0:
+		c.Delete()
+	case b.large != nil:
+		c.Reset(cell.Set, 0)
+		c.SetObject(b.large)
+	case len(b.numbers) == b.count:
+		slices.Sort(b.numbers)
+		storeIntegers(c, b.numbers)
+	default:
+		b.strings[1] = byte(b.count)
+		copy(c.Reset(cell.Set, len(b.strings)), b.strings)
+	}
+	return b.count
+}
