@@ -5,9 +5,6 @@ import (
 	"strconv"
 )
 
-// maxFieldExpiryMs is the latest deadline that Redis gives a hash field.
-const maxFieldExpiryMs = 1<<48 - 1
-
 // The nodes of a list are listpacks, or single elements too large for one.
 const (
 	listNodePlain  = 1
@@ -140,8 +137,7 @@ func (d *Decoder) ReadFields(t Type, add func(field, value []byte, expireAtMs in
 		if expireAtMs < 0 {
 			_ = d.Corrupt("a field's deadline is out of range")
 		} else if d.err == nil {
-			// Valkey allows later deadlines than Redis's, which is in the year 10889.
-			_ = d.fail(add(field, value, min(expireAtMs, maxFieldExpiryMs)))
+			_ = d.fail(add(field, value, expireAtMs))
 		}
 	}
 	packed := func(l layout, hasDeadlines bool) {

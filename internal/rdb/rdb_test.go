@@ -298,7 +298,7 @@ func drawValue(t *rapid.T) value {
 			v.Scores = append(v.Scores, rapid.Float64().Draw(t, "score"))
 		case KindHash:
 			v.Strings = append(v.Strings, drawString(t))
-			v.Deadlines = append(v.Deadlines, rapid.Int64Range(0, maxFieldExpiryMs).Draw(t, "deadline"))
+			v.Deadlines = append(v.Deadlines, rapid.Int64Min(0).Draw(t, "deadline"))
 		default:
 		}
 		v.Strings = append(v.Strings, drawString(t))

@@ -5,7 +5,9 @@ import (
 
 	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/rdb"
+	"github.com/trellis-store/trellis/internal/types/hash"
 	"github.com/trellis-store/trellis/internal/types/list"
+	"github.com/trellis-store/trellis/internal/types/set"
 	"github.com/trellis-store/trellis/internal/types/zset"
 )
 
@@ -13,8 +15,8 @@ import (
 // is no value. Some versions of Redis saved such keys. The decoder can go on.
 var ErrEmpty = errors.New("empty collection")
 
-// A trusted collection is built from a batch of up to this size at once, and
-// from there on one element at a time.
+// Collections are built from batches of up to this size, which spares a small
+// one from being reallocated for each element.
 const (
 	batchElements = 16 << 10
 	batchBytes    = 1 << 20
@@ -29,6 +31,7 @@ type Loader struct {
 
 	bytes   []byte // What the batch's elements point into.
 	members []zset.Entry
+	pairs   [][]byte
 }
 
 // Load reads a body of type t into c, which must be a missing key. After an
@@ -41,8 +44,14 @@ func (l *Loader) Load(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
 		err = loadString(d, c)
 	case rdb.KindList:
 		err = loadList(d, t, c)
+	case rdb.KindSet:
+		err = l.loadSet(d, t, c)
 	case rdb.KindZSet:
 		err = l.loadZSet(d, t, c)
+	case rdb.KindHash:
+		err = l.loadHash(d, t, c)
+	case rdb.KindStream:
+		err = loadStream(d, t, c)
 	case rdb.KindArray:
 		err = d.SkipArray()
 	default:
@@ -56,13 +65,15 @@ func (l *Loader) Load(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
 	return err
 }
 
-// keep copies s for the current batch, or reports that the batch is full.
-func (l *Loader) keep(s []byte, batched int) ([]byte, bool) {
-	if batched == batchElements || len(l.bytes)+len(s) > batchBytes {
-		return nil, false
-	}
+// hasRoom reports whether a batch of count elements can take size more bytes.
+func (l *Loader) hasRoom(count, size int) bool {
+	return count < batchElements && len(l.bytes)+size <= batchBytes
+}
+
+// keep copies s for the current batch.
+func (l *Loader) keep(s []byte) []byte {
 	l.bytes = append(l.bytes, s...)
-	return l.bytes[len(l.bytes)-len(s):], true
+	return l.bytes[len(l.bytes)-len(s):]
 }
 
 func loadString(d *rdb.Decoder, c *cell.Cell) error {
@@ -87,9 +98,8 @@ func (l *Loader) loadZSet(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
 	batching := l.Trusted
 	err := d.ReadMembers(t, func(member []byte, score float64) error {
 		if batching {
-			var kept []byte
-			if kept, batching = l.keep(member, len(l.members)); batching {
-				l.members = append(l.members, zset.Entry{Member: kept, Score: score})
+			if batching = l.hasRoom(len(l.members), len(member)); batching {
+				l.members = append(l.members, zset.Entry{Member: l.keep(member), Score: score})
 				return nil
 			}
 			zset.Store(c, l.members)
@@ -101,6 +111,48 @@ func (l *Loader) loadZSet(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
 	})
 	if batching && err == nil {
 		zset.Store(c, l.members)
+	}
+	return err
+}
+
+func (l *Loader) loadSet(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
+	c.Expect(cell.Set)
+	if l.Trusted {
+		b := set.NewBuilder(c.Heap())
+		defer b.Store(c)
+		return d.ReadElements(t, func(member []byte) error {
+			b.Add(member)
+			return nil
+		})
+	}
+	return d.ReadElements(t, func(member []byte) error {
+		if !set.Add(c, member) {
+			return d.Corrupt("a set repeats a member")
+		}
+		return nil
+	})
+}
+
+func (l *Loader) loadHash(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
+	c.Expect(cell.Hash)
+	l.bytes, l.pairs = l.bytes[:0], l.pairs[:0]
+	repeats := false
+	flush := func() {
+		repeats = repeats || len(l.pairs) > 0 && hash.SetPairs(c, l.pairs) != len(l.pairs)/2
+		l.bytes, l.pairs = l.bytes[:0], l.pairs[:0]
+	}
+	err := d.ReadFields(t, func(name, value []byte, expireAtMs int64) error {
+		if expireAtMs == 0 && l.hasRoom(len(l.pairs), len(name)+len(value)) {
+			l.pairs = append(l.pairs, l.keep(name), l.keep(value))
+			return nil
+		}
+		flush()
+		// Valkey allows deadlines past Redis's last, which is in the year 4199.
+		repeats = repeats || !hash.Set(c, name, value, min(expireAtMs, hash.MaxDeadlineMs))
+		return nil
+	})
+	if flush(); repeats {
+		return d.Corrupt("a hash repeats a field")
 	}
 	return err
 }
