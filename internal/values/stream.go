@@ -1,6 +1,7 @@
 package values
 
 import (
+	"bytes"
 	"math"
 	"slices"
 
@@ -75,6 +76,8 @@ func loadStream(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
 	}
 	s.LastID, s.MaxDeletedID = stream.ID(state.LastID), stream.ID(state.MaxDeletedID)
 	s.EntriesAdded = int64(min(state.EntriesAdded, math.MaxInt64))
+	// Groups, like consumers, are cheap to add only in the order of their names.
+	slices.SortFunc(state.Groups, func(a, b rdb.StreamGroup) int { return bytes.Compare(a.Name, b.Name) })
 	for _, g := range state.Groups {
 		if !loadGroup(s, g) {
 			return d.Corrupt("a stream repeats the name of a group or consumer")
@@ -89,8 +92,13 @@ func loadGroup(s *stream.Stream, from rdb.StreamGroup) bool {
 		return false
 	}
 	consumers := make([]*stream.Consumer, len(from.Consumers))
-	for i, c := range from.Consumers {
-		var created bool
+	order := make([]int, len(consumers))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int { return bytes.Compare(from.Consumers[i].Name, from.Consumers[j].Name) })
+	for _, i := range order {
+		c, created := from.Consumers[i], false
 		if consumers[i], created = g.EnsureConsumer(c.Name, c.SeenAtMs); !created {
 			return false
 		}
