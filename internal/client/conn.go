@@ -9,6 +9,8 @@ import (
 	"net"
 	"strconv"
 	"time"
+
+	"github.com/trellis-store/trellis/internal/resp"
 )
 
 // connectTimeout bounds dialling, the TLS handshake and logging in.
@@ -90,7 +92,7 @@ func (t Target) greet(conn *Conn) error {
 
 // Send writes one command.
 func (c *Conn) Send(args ...string) error {
-	_, err := c.Write(AppendCommand(nil, args...))
+	_, err := c.Write(resp.AppendRequest(nil, args...))
 	return err
 }
 
@@ -105,7 +107,7 @@ func (c *Conn) Receive() (Reply, error) {
 }
 
 // Do sends a command and receives its reply. An error reply comes back as a
-// ServerError.
+// resp.Error.
 func (c *Conn) Do(args ...string) (Reply, error) {
 	if err := c.Send(args...); err != nil {
 		return nil, err

@@ -2,9 +2,16 @@ package client
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"slices"
+	"strings"
+
+	"github.com/trellis-store/trellis/internal/resp"
 )
+
+// ErrProtocol reports bytes that are not a reply.
+var ErrProtocol = errors.New("the server does not speak the Redis protocol")
 
 // minReadBytes is the least room that a Reader offers to its source.
 const minReadBytes = 4 << 10
@@ -23,19 +30,21 @@ func NewReader(src io.Reader) *Reader { return &Reader{src: src} }
 // error reply is a Reply, not an error. After an error from the source, such
 // as a missed deadline, Next may be called again.
 func (r *Reader) Next() (Reply, error) {
-	f := framer{pending: 1}
-	for {
-		if err := f.advance(r.buf[r.start:]); err != nil {
-			return nil, err
+	size := 0
+	for missing := 1; missing > 0; {
+		rest := r.buf[r.start+size:]
+		if len(rest) > 0 && strings.IndexByte(allKinds, rest[0]) < 0 {
+			return nil, fmt.Errorf("%w: it sent %.24q", ErrProtocol, rest)
 		}
-		if f.pending == 0 {
-			r.start += f.size
-			return r.buf[r.start-f.size : r.start : r.start], nil
-		}
-		if err := r.fill(); err != nil {
+		if element, after, ok := resp.NextElement(rest); ok {
+			size += len(rest) - len(after)
+			missing += element.Len - 1
+		} else if err := r.fill(); err != nil {
 			return nil, err
 		}
 	}
+	r.start += size
+	return r.buf[r.start-size : r.start : r.start], nil
 }
 
 func (r *Reader) fill() error {

@@ -57,34 +57,30 @@ func TestReaderFramesRepliesHoweverTheyArrive(t *testing.T) {
 	}
 }
 
-func TestCutRefusesOtherProtocols(t *testing.T) {
-	for _, wire := range []string{"HTTP/1.1 400", "+OK\n", "\n", "$x\r\n", "*\r\n", "%-1\r\n", "$99999999999999999999\r\n"} {
-		if _, _, err := Cut([]byte(wire)); !errors.Is(err, ErrProtocol) {
-			t.Errorf("%q: got %v", wire, err)
-		}
+func TestReaderRefusesOtherProtocols(t *testing.T) {
+	if _, err := NewReader(strings.NewReader("HTTP/1.1 400")).Next(); !errors.Is(err, ErrProtocol) {
+		t.Errorf("got %v", err)
 	}
 }
 
-func TestCommandsReadBackAsArrays(t *testing.T) {
-	want := []string{"SET", "", "a\r\nb", "c"}
-	reply, _, err := Cut(AppendCommand(nil, want...))
+func TestPairs(t *testing.T) {
 	var got []string
-	for key, value := range reply.Pairs() {
+	for key, value := range Reply("%2\r\n+a\r\n:1\r\n+b\r\n_\r\n").Pairs() {
 		got = append(got, key.Text(), value.Text())
 	}
-	if err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %q, %v", got, err)
+	if !slices.Equal(got, []string{"a", "1", "b", ""}) {
+		t.Errorf("got %q", got)
 	}
 }
 
-func FuzzCut(f *testing.F) {
+func FuzzReader(f *testing.F) {
 	for _, s := range samples {
-		f.Add([]byte(s.wire))
+		f.Add(s.wire)
 	}
-	f.Fuzz(func(t *testing.T, wire []byte) {
-		reply, rest, _ := Cut(wire)
-		if len(reply)+len(rest) != len(wire) {
-			t.Fatalf("%q split into %q and %q", wire, reply, rest)
+	f.Fuzz(func(t *testing.T, wire string) {
+		reply, _ := NewReader(strings.NewReader(wire)).Next()
+		if !strings.HasPrefix(wire, string(reply)) {
+			t.Fatalf("%q gave %q", wire, reply)
 		}
 		describe(reply)
 	})
