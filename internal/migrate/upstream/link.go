@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/trellis-store/trellis/internal/client"
+	"github.com/trellis-store/trellis/internal/resp"
 )
 
 const (
@@ -240,7 +241,7 @@ func (s *session) handshake() (string, error) {
 		{"REPLCONF", "version", valkeyVersion},
 	} {
 		// A server may refuse any of these. If it refuses us, PSYNC says so too.
-		if _, err := s.conn.Do(option...); err != nil && !errors.As(err, new(client.ServerError)) {
+		if _, err := s.conn.Do(option...); err != nil && !errors.As(err, new(resp.Error)) {
 			return "", err
 		}
 	}

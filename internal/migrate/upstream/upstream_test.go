@@ -17,6 +17,7 @@ import (
 
 	"github.com/trellis-store/trellis/internal/client"
 	"github.com/trellis-store/trellis/internal/rdb"
+	"github.com/trellis-store/trellis/internal/resp"
 )
 
 const emptyFile = "REDIS0011\xff\x00\x00\x00\x00\x00\x00\x00\x00"
@@ -24,7 +25,7 @@ const emptyFile = "REDIS0011\xff\x00\x00\x00\x00\x00\x00\x00\x00"
 func wire(commands ...string) string {
 	var b []byte
 	for _, c := range commands {
-		b = client.AppendCommand(b, strings.Fields(c)...)
+		b = resp.AppendRequest(b, strings.Fields(c)...)
 	}
 	return string(b)
 }
