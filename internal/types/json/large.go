@@ -1,0 +1,261 @@
+package json
+
+import (
+	"slices"
+
+	"github.com/trellis-store/trellis/internal/btree"
+	"github.com/trellis-store/trellis/internal/cell"
+	"github.com/trellis-store/trellis/internal/jsonpack"
+	"github.com/trellis-store/trellis/internal/jsonpath"
+	"github.com/trellis-store/trellis/internal/mem"
+	"github.com/trellis-store/trellis/internal/types/json/shape"
+	"github.com/trellis-store/trellis/internal/types/json/wide"
+)
+
+// What the structures below take on the Go heap.
+const (
+	largeBytes     = 176
+	nodeBytes      = 24
+	longArrayBytes = 64
+	wideBytes      = 112
+)
+
+// node has one field set, or none if its number is unused.
+type node struct {
+	box    mem.Ref
+	array  *longArray
+	object *wide.Object
+}
+
+// longArray holds one run for each element.
+type longArray struct {
+	items btree.Tree
+	bytes int // Of all runs, without padding.
+	// Shorter runs are padded to width: a leaf whose items are all alike needs no
+	// offsets, which would add a quarter to an array of numbers.
+	width int
+}
+
+// maxPaddedWidth covers all numbers that are not stored as text, and small tuples.
+const maxPaddedWidth = 32
+
+// each yields the runs in a long array from an index on, or in a wide object.
+func (n *node) each(a *mem.Arena, index int, yield func(jsonpath.Step, []byte) bool) {
+	if n.object != nil {
+		n.object.All(a, func(name, run []byte) bool { return yield(jsonpath.Step{Name: name}, run) })
+		return
+	}
+	items := &n.array.items
+	for index < items.Len() {
+		leaf, i := items.LeafAt(a, index)
+		for count := leaf.Len(); i < count; i, index = i+1, index+1 {
+			if !yield(jsonpath.Step{Index: index}, leaf.At(i)) {
+				return
+			}
+		}
+	}
+}
+
+// large is a document that has nodes.
+type large struct {
+	source
+	root     []byte
+	memory   mem.Arena
+	registry *shape.Registry
+	unused   []uint32 // Node numbers.
+}
+
+func newLarge(heap *mem.Heap, shapes *shape.Registry) *large {
+	l := &large{memory: heap.NewArena(), registry: shapes}
+	l.source = source{shapes: &shapes.Table, arena: &l.memory}
+	l.arena.Charge(largeBytes)
+	return l
+}
+
+func asLarge(o cell.Object) *large {
+	l, ok := o.(*large)
+	if !ok {
+		panic("json: object of another kind")
+	}
+	return l
+}
+
+func (l *large) hasNodes() bool { return len(l.nodes) > len(l.unused) }
+
+func (l *large) setRoot(run []byte) {
+	before := cap(l.root)
+	if len(run) > before || len(run) < before/2 {
+		l.root = nil
+	}
+	l.root = append(l.root[:0], run...)
+	l.arena.Charge(cap(l.root) - before)
+}
+
+func (n node) goBytes() int {
+	switch {
+	case n.array != nil:
+		return longArrayBytes
+	case n.object != nil:
+		return wideBytes
+	}
+	return 0
+}
+
+// appendLink adds a node and appends a link to it.
+func (l *large) appendLink(dst []byte, n node) []byte {
+	l.arena.Charge(n.goBytes())
+	if last := len(l.unused) - 1; last >= 0 {
+		id := l.unused[last]
+		l.nodes[id], l.unused = n, l.unused[:last]
+		return jsonpack.AppendLink(dst, id)
+	}
+	before := cap(l.nodes)
+	l.nodes = append(l.nodes, n)
+	l.arena.Charge((cap(l.nodes) - before) * nodeBytes)
+	return jsonpack.AppendLink(dst, uint32(len(l.nodes)-1))
+}
+
+// freeNode frees a node's own memory. Its runs' shapes and links are the
+// caller's concern.
+func (l *large) freeNode(id uint32) {
+	for n := &l.nodes[id]; !l.freeSome(n, func([]byte) {}); {
+	}
+	l.unused = append(l.unused, id)
+}
+
+// freeSome frees part of a node, showing release each run first, and reports
+// whether the node is gone.
+func (l *large) freeSome(n *node, release func(run []byte)) (done bool) {
+	const itemsAtOnce, blocksAtOnce = 64, 16
+	switch {
+	case n.box != 0:
+		release(l.arena.View(n.box))
+		l.arena.Free(n.box)
+	case n.array != nil:
+		items := &n.array.items
+		from := max(items.Len()-itemsAtOnce, 0)
+		for run := range items.Items(l.arena, from, items.Len()) {
+			release(run)
+		}
+		if items.Delete(l.arena, from, items.Len()); from > 0 {
+			return false
+		}
+	case n.object != nil:
+		if !n.object.FreeSome(l.arena, blocksAtOnce, release) {
+			return false
+		}
+	}
+	l.arena.Charge(-n.goBytes())
+	*n = node{}
+	return true
+}
+
+// Arena implements cell.Object.
+func (l *large) Arena() *mem.Arena { return l.arena }
+
+// Free implements cell.Object.
+func (l *large) Free() (done bool) {
+	const bytesAtOnce = 64 << 10
+	work := 0
+	release := func(run []byte) {
+		work += min(jsonpack.Size(run), maxBox) + 8
+		releaseShapes(l.registry, run)
+	}
+	for ; len(l.nodes) > 0; work++ {
+		if work > bytesAtOnce {
+			return false
+		}
+		if last := len(l.nodes) - 1; l.freeSome(&l.nodes[last], release) {
+			l.nodes = l.nodes[:last]
+		}
+	}
+	if len(l.root) > 0 {
+		release(l.root)
+	}
+	l.arena.Charge(-largeBytes - cap(l.root) - cap(l.nodes)*nodeBytes)
+	l.root, l.nodes, l.unused = nil, nil, nil
+	l.registry.Tidy()
+	return true
+}
+
+// Freeze implements cell.Object.
+func (l *large) Freeze() cell.Object {
+	frozen := &large{root: slices.Clone(l.root), memory: l.memory}
+	frozen.source = source{shapes: l.shapes.Freeze(), arena: &frozen.memory, nodes: slices.Clone(l.nodes)}
+	for i := range frozen.nodes {
+		switch n := &frozen.nodes[i]; {
+		case n.array != nil:
+			n.array = &longArray{items: n.array.items.Freeze()}
+		case n.object != nil:
+			n.object = new(n.object.Freeze())
+		}
+	}
+	return frozen
+}
+
+// Compact implements cell.Object. The cursor is a node's number above a position
+// in that node.
+func (l *large) Compact(cursor uint64) uint64 {
+	const slotsAtOnce, roundsAtOnce = 16, 8
+	id, position := int(cursor>>32), int(uint32(cursor))
+	for range roundsAtOnce {
+		if id >= len(l.nodes) {
+			return 0
+		}
+		switch n := &l.nodes[id]; {
+		case n.array != nil:
+			if position = n.array.items.Compact(l.arena, position, slotsAtOnce); position >= n.array.items.Len() {
+				position = 0
+			}
+		case n.object != nil:
+			position = n.object.Compact(l.arena, position, slotsAtOnce)
+		case n.box != 0:
+			n.box, position = l.arena.Compact(n.box), 0
+		default:
+			position = 0
+		}
+		if position == 0 {
+			id++
+		}
+	}
+	return uint64(id)<<32 | uint64(position)
+}
+
+// padded returns run as an item of the array, in room if it needs padding.
+func (array *longArray) padded(run []byte, room *[maxPaddedWidth]byte) []byte {
+	if len(run) >= array.width {
+		return run
+	}
+	copy(room[:], run)
+	return room[:array.width]
+}
+
+func (array *longArray) insert(a *mem.Arena, index int, run []byte) {
+	var room [maxPaddedWidth]byte
+	array.items.Insert(a, index, array.padded(run, &room))
+	array.bytes += len(run)
+}
+
+// paddedWidth returns the width that makes these elements smallest, or 0.
+func paddedWidth(elements []byte) int {
+	const offsetBytes = 2
+	var counts [maxPaddedWidth + 2]int
+	total := 0
+	for rest := elements; len(rest) > 0; total++ {
+		size := jsonpack.Size(rest)
+		counts[min(size, len(counts)-1)]++
+		rest = rest[size:]
+	}
+	// One wider element costs its whole leaf the saving, so very few may be.
+	covered, bytes := 0, 0
+	for width := 1; width <= maxPaddedWidth; width++ {
+		covered, bytes = covered+counts[width], bytes+width*counts[width]
+		if total-covered <= total/1024 {
+			if width*covered < bytes+offsetBytes*covered {
+				return width
+			}
+			break
+		}
+	}
+	return 0
+}

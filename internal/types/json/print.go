@@ -1,0 +1,243 @@
+package json
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/trellis-store/trellis/internal/jsonpack"
+	"github.com/trellis-store/trellis/internal/jsonpath"
+)
+
+// ErrTextTooLong is returned for text that would pass the limit given for it.
+var ErrTextTooLong = errors.New("JSON text too long")
+
+// AppendJSON appends v as compact JSON text.
+func (v Value) AppendJSON(dst []byte) []byte {
+	p := printer{source: v.source, spillAt: math.MaxInt}
+	return p.value(dst, v.packed)
+}
+
+// String returns v as compact JSON text.
+func (v Value) String() string { return string(v.AppendJSON(nil)) }
+
+// Stream passes v to write as compact JSON text, in pieces of about pieceBytes
+// that are valid only during the call. It stops at the first error.
+func (v Value) Stream(pieceBytes int, write func(piece []byte) error) error {
+	p := printer{source: v.source, spillAt: max(pieceBytes, 1), write: write}
+	if rest := p.value(nil, v.packed); len(rest) > 0 {
+		p.spill(rest)
+	}
+	return p.err
+}
+
+// printer writes compact text. Between the runs of a large document it spills
+// what it has, once that reaches spillAt bytes.
+type printer struct {
+	*source
+	spillAt int
+	write   func([]byte) error // If nil, spilling is an error.
+	err     error
+}
+
+func (p *printer) spill(dst []byte) []byte {
+	if p.write == nil {
+		p.err = ErrTextTooLong
+		return dst
+	}
+	if p.err == nil {
+		p.err = p.write(dst)
+	}
+	return dst[:0]
+}
+
+// blockBytes is the size of the blocks in which short text is copied, which is
+// several times faster than copying its exact length.
+const blockBytes = 32
+
+// appendQuoted appends text in quotes, with one more byte after them.
+func appendQuoted(dst, text []byte, after byte) []byte {
+	at, n := len(dst), len(text)
+	if n > blockBytes || cap(text) < blockBytes || cap(dst)-at < blockBytes+3 {
+		return append(append(append(dst, '"'), text...), '"', after)
+	}
+	room := (*[blockBytes + 3]byte)(dst[at : at+blockBytes+3])
+	room[0] = '"'
+	*(*[blockBytes / 2]byte)(room[1:]) = [blockBytes / 2]byte(text[:blockBytes/2])
+	*(*[blockBytes / 2]byte)(room[1+blockBytes/2:]) = [blockBytes / 2]byte(text[blockBytes/2 : blockBytes])
+	room[n+1], room[n+2] = '"', after
+	return dst[:at+n+3]
+}
+
+func (p *printer) value(dst, packed []byte) []byte {
+	switch tag := packed[0]; tag {
+	case jsonpack.TagNull:
+		return append(dst, "null"...)
+	case jsonpack.TagFalse:
+		return append(dst, "false"...)
+	case jsonpack.TagTrue:
+		return append(dst, "true"...)
+	case jsonpack.TagLink:
+		return p.node(dst, p.source.node(packed))
+	case jsonpack.TagArray, jsonpack.TagOversizeArray:
+		return p.children(append(dst, '['), jsonpack.Children(packed), nil, ']')
+	case jsonpack.TagShapedObject, jsonpack.TagNamedObject, jsonpack.TagOversizeObject:
+		values, names := p.split(packed)
+		return p.children(append(dst, '{'), values, names, '}')
+	}
+	if !jsonpack.IsString(packed[0]) {
+		return jsonpack.FormatNumber(dst, packed)
+	}
+	text := jsonpack.Text(packed)
+	dst = append(dst, '"')
+	for ; p.write != nil && len(text) > p.spillAt; text = text[p.spillAt:] {
+		dst = p.spill(append(dst, text[:p.spillAt]...))
+	}
+	return append(append(dst, text...), '"')
+}
+
+// children appends packed values, with their names if there are any.
+func (p *printer) children(dst, values, names []byte, closer byte) []byte {
+	if len(values) == 0 {
+		return append(dst, closer)
+	}
+	for len(values) > 0 {
+		if len(names) > 0 {
+			var name []byte
+			name, names = jsonpack.NextName(names)
+			dst = appendQuoted(dst, name, ':')
+		}
+		if tag := int(values[0]); tag <= jsonpack.MaxShortString {
+			dst, values = appendQuoted(dst, values[1:1+tag], ','), values[1+tag:]
+		} else {
+			dst, values = append(p.value(dst, values), ','), values[jsonpack.Size(values):]
+		}
+	}
+	dst[len(dst)-1] = closer
+	return dst
+}
+
+func (p *printer) node(dst []byte, n *node) []byte {
+	if len(dst) >= p.spillAt {
+		dst = p.spill(dst)
+	}
+	if p.err != nil {
+		return dst
+	}
+	if n.box != 0 {
+		return p.value(dst, p.arena.View(n.box))
+	}
+	// A node is never empty, so its first child can bring the opening bracket.
+	separator, closer := byte('['), byte(']')
+	if n.object != nil {
+		separator, closer = '{', '}'
+	}
+	n.each(p.arena, 0, func(step jsonpath.Step, run []byte) bool {
+		if cap(dst)-len(dst) < 2*maxRun {
+			// Doubling copies a long text less often than append's own growth does.
+			dst = slices.Grow(dst, max(len(dst), 2*maxRun))
+		}
+		dst, separator = append(dst, separator), ','
+		if step.Name != nil {
+			dst = appendQuoted(dst, step.Name, ':')
+		}
+		if dst = p.value(dst, run); len(dst) >= p.spillAt {
+			dst = p.spill(dst)
+		}
+		return p.err == nil
+	})
+	return append(dst, closer)
+}
+
+// Printer builds one JSON text from values and the caller's own containers.
+// The zero Printer writes compact text without a limit.
+type Printer struct {
+	// Indent is written once for each level at the start of a line, Newline at
+	// its end, and Space after a member's name.
+	Indent, Newline, Space []byte
+	// Limit, unless it is 0, is about the most that dst may come to hold.
+	Limit int
+
+	depth int
+	empty bool // The innermost open container has no child yet.
+	err   error
+}
+
+// Err returns ErrTextTooLong if the text was cut short at the limit.
+func (p *Printer) Err() error { return p.err }
+
+func (p *Printer) isCompact() bool { return len(p.Indent)|len(p.Newline)|len(p.Space) == 0 }
+
+// fits reports whether n more bytes are within the limit.
+func (p *Printer) fits(dst []byte, n int) bool {
+	if p.Limit != 0 && len(dst)+n > p.Limit {
+		p.err = ErrTextTooLong
+	}
+	return p.err == nil
+}
+
+func (p *Printer) newLine(dst []byte) []byte {
+	if p.isCompact() || !p.fits(dst, len(p.Newline)+p.depth*len(p.Indent)) {
+		return dst
+	}
+	dst = append(dst, p.Newline...)
+	for range p.depth {
+		dst = append(dst, p.Indent...)
+	}
+	return dst
+}
+
+// Open starts a container with its bracket.
+func (p *Printer) Open(dst []byte, bracket byte) []byte {
+	p.depth++
+	p.empty = true
+	return append(dst, bracket)
+}
+
+// Next starts a child of the open container. name is nil in an array.
+func (p *Printer) Next(dst, name []byte) []byte {
+	if !p.empty {
+		dst = append(dst, ',')
+	}
+	p.empty = false
+	if dst = p.newLine(dst); name != nil && p.fits(dst, len(name)+len(p.Space)) {
+		dst = append(appendQuoted(dst, name, ':'), p.Space...)
+	}
+	return dst
+}
+
+// Close ends the open container with its bracket.
+func (p *Printer) Close(dst []byte, bracket byte) []byte {
+	if p.depth--; !p.empty {
+		dst = p.newLine(dst)
+	}
+	p.empty = false
+	return append(dst, bracket)
+}
+
+// Value appends a value.
+func (p *Printer) Value(dst []byte, v Value) []byte {
+	if !p.fits(dst, 0) {
+		return dst
+	}
+	if p.isCompact() || !jsonpack.MayNest(v.packed[0]) {
+		compact := printer{source: v.source, spillAt: p.Limit}
+		if p.Limit == 0 {
+			compact.spillAt = math.MaxInt
+		}
+		dst = compact.value(dst, v.packed)
+		p.err = compact.err
+		return dst
+	}
+	brackets := "[]"
+	if v.Kind() == Object {
+		brackets = "{}"
+	}
+	dst = p.Open(dst, brackets[0])
+	for step, child := range v.Children {
+		if dst = p.Value(p.Next(dst, step.Name), child); p.err != nil {
+			break
+		}
+	}
+	return p.Close(dst, brackets[1])
+}

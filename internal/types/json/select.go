@@ -1,0 +1,265 @@
+package json
+
+import (
+	"errors"
+
+	"github.com/trellis-store/trellis/internal/jsonpack"
+	"github.com/trellis-store/trellis/internal/jsonpath"
+)
+
+// ErrPathWork is returned for a path that asks for far more work, or far more
+// matches, than its document has parts.
+var ErrPathWork = errors.New("path needs too much work for this document (json-path-work)")
+
+const (
+	// baseWork is the number of steps, and of matches, that any path may have.
+	baseWork = 1 << 20
+	// A path may do more work for each of its filter terms, up to this many.
+	maxTermsCredited = 1024
+	// How many bytes of a string, or of a number, one step compares.
+	bytesPerStep       = 64
+	bytesPerNumberStep = 32
+)
+
+// Path is a parsed path. It may refer to the text that it was parsed from.
+type Path struct {
+	// Steps is the plain start of the path, or all of it if IsPlain.
+	Steps []jsonpath.Step
+	rest  *jsonpath.Path
+}
+
+// IsPlain reports whether the path consists of single names and indexes.
+func (p Path) IsPlain() bool { return p.rest == nil }
+
+// IsRoot reports whether the path selects just the root.
+func (p Path) IsRoot() bool { return p.rest == nil && len(p.Steps) == 0 }
+
+// ParsePath reads a legacy path or a JSONPath.
+func (w *Workspace) ParsePath(text []byte) (Path, error) {
+	start := len(w.steps)
+	steps, plain := jsonpath.ParsePlain(w.steps, text)
+	if plain {
+		w.steps = steps
+		return Path{Steps: steps[start:len(steps):len(steps)]}, nil
+	}
+	compiled, err := w.store.paths.Compile(text)
+	if err != nil {
+		return Path{}, err
+	}
+	if compiled.IsPlain() {
+		return Path{Steps: compiled.Steps}, nil
+	}
+	return Path{compiled.Steps, compiled}, nil
+}
+
+// Select returns the values in root that a path matches, in RFC 9535's order.
+func (w *Workspace) Select(root Value, path Path) ([]Value, error) {
+	return w.selectUpTo(root, path, 0)
+}
+
+// SelectFirst returns the first value that Select would, or none.
+func (w *Workspace) SelectFirst(root Value, path Path) (Value, error) {
+	if path.IsPlain() {
+		return root.At(path.Steps), nil
+	}
+	values, err := w.selectUpTo(root, path, 1)
+	if len(values) == 0 {
+		return Value{}, err
+	}
+	return values[0], nil
+}
+
+func (w *Workspace) selectUpTo(root Value, path Path, wanted int) ([]Value, error) {
+	e := &w.eval
+	start := len(e.values)
+	switch v := root.At(path.Steps); {
+	case !v.Exists():
+	case path.IsPlain():
+		e.values = append(e.values, v)
+	default:
+		e.tracking = false
+		if err := e.run(w, root, v, path.rest, wanted); err != nil {
+			return nil, err
+		}
+	}
+	return e.values[start:], nil
+}
+
+// Locate returns the locations that a path matches in an existing document, in
+// the order of Select. They stay as they are when the document changes.
+func (d *Doc) Locate(path Path) ([]Location, error) {
+	w := d.w
+	e := &w.eval
+	first, start := len(e.locations), len(w.steps)
+	w.steps = append(w.steps, path.Steps...)
+	at := w.steps[start:len(w.steps):len(w.steps)]
+	switch v := d.At(at); {
+	case !v.Exists():
+	case path.IsPlain():
+		e.locations = append(e.locations, at)
+	default:
+		e.tracking, e.trail = true, append(e.trail[:0], at...)
+		if err := e.run(w, d.Root(), v, path.rest, 0); err != nil {
+			return nil, err
+		}
+	}
+	return e.locations[first:], nil
+}
+
+// evaluator applies the segments of a path. Its methods return false to stop,
+// whether for an error or because enough was found.
+type evaluator struct {
+	w    *Workspace
+	root Value
+	err  error
+	// work is what is left of the budget, in steps, and room is what is left for
+	// the steps of locations.
+	work, room int
+
+	// values is a stack: the matches so far, then those of queries in filters.
+	// Evaluation stops when it reaches enough, and fails beyond tooMany.
+	values          []Value
+	enough, tooMany int
+
+	// While tracking, matches go to locations instead.
+	tracking  bool
+	trail     Location
+	locations []Location
+
+	numbers []byte    // Results of functions.
+	text    [2][]byte // Unescaped strings.
+	pattern dynamicPattern
+}
+
+// run applies the segments of path to v. If wanted is not 0, so many matches do.
+func (e *evaluator) run(w *Workspace, root, v Value, path *jsonpath.Path, wanted int) error {
+	size, factor := root.documentSize(), w.limits().PathWork
+	e.w, e.root, e.err = w, root, nil
+	e.work = baseWork + size*(factor+min(path.Terms, maxTermsCredited))
+	// No honest path matches more values than the document has bytes.
+	matches := baseWork + size*((factor+DefaultPathWork-1)/DefaultPathWork)
+	e.room, e.tooMany = 4*matches, len(e.values)+matches
+	if e.enough = e.tooMany + 1; wanted != 0 {
+		e.enough = len(e.values) + wanted
+	}
+	e.apply(v, path.Segments)
+	return e.err
+}
+
+func (e *evaluator) spend(steps int) bool {
+	if e.work -= steps; e.work < 0 {
+		e.err = ErrPathWork
+		return false
+	}
+	return true
+}
+
+func (e *evaluator) emit(v Value) bool {
+	if e.tracking {
+		e.locations = append(e.locations, e.w.keepLocation(e.trail))
+		e.room -= 1 + len(e.trail)
+		for _, step := range e.trail {
+			e.room -= len(step.Name) / bytesPerStep
+		}
+	} else {
+		e.values = append(e.values, v)
+	}
+	if e.room < 0 || len(e.values) > e.tooMany {
+		e.work, e.err = -1, ErrPathWork
+		return false
+	}
+	return len(e.values) < e.enough
+}
+
+func (e *evaluator) apply(v Value, segments []jsonpath.Segment) bool {
+	switch {
+	case len(segments) == 0:
+		return e.emit(v)
+	case !jsonpack.MayNest(v.packed[0]):
+		return true
+	}
+	selectors := segments[0].Selectors
+	for i := range selectors {
+		if !e.spend(1) || !e.choose(v, &selectors[i], segments[1:]) {
+			return false
+		}
+	}
+	return !segments[0].Descend || e.descend(v, segments)
+}
+
+// descend applies segments to each container in v.
+func (e *evaluator) descend(v Value, segments []jsonpath.Segment) bool {
+	if e.tracking || v.isNode() {
+		for step, child := range v.Children {
+			if !e.visit(step, child, segments) {
+				return false
+			}
+		}
+		return true
+	}
+	for rest := jsonpack.Children(v.packed); len(rest) > 0; rest = rest[jsonpack.Size(rest):] {
+		if e.work--; jsonpack.MayNest(rest[0]) && !e.apply(v.source.resolve(rest), segments) {
+			return false
+		}
+	}
+	return true
+}
+
+// visit applies segments to the child that a step has selected.
+func (e *evaluator) visit(step jsonpath.Step, child Value, segments []jsonpath.Segment) bool {
+	if !e.spend(1) {
+		return false
+	}
+	if !e.tracking {
+		return e.apply(child, segments)
+	}
+	e.trail = append(e.trail, step)
+	more := e.apply(child, segments)
+	e.trail = e.trail[:len(e.trail)-1]
+	return more
+}
+
+// choose applies a selector to a container, and then the segments that follow.
+func (e *evaluator) choose(v Value, s *jsonpath.Selector, then []jsonpath.Segment) bool {
+	switch s.Kind {
+	case jsonpath.SelectStep:
+		step := s.Step
+		child := v.Child(step)
+		if !child.Exists() {
+			return true
+		}
+		if step.Index < 0 {
+			step.Index += v.Len()
+		}
+		return e.visit(step, child, then)
+	case jsonpath.SelectSlice:
+		return v.Kind() != Array || e.slice(v, s.Slice, then)
+	default:
+		for step, child := range v.Children {
+			if s.Filter == nil || e.test(s.Filter, child) {
+				if !e.visit(step, child, then) {
+					return false
+				}
+			} else if e.err != nil {
+				return false
+			}
+		}
+		return true
+	}
+}
+
+func (e *evaluator) slice(array Value, s jsonpath.Slice, then []jsonpath.Segment) bool {
+	index, count := s.Bounds(array.Len())
+	more := true
+	if s.Stride == 1 && count > 0 {
+		array.ChildrenFrom(index, func(step jsonpath.Step, child Value) bool {
+			more = e.visit(step, child, then)
+			return more && step.Index+1 < index+count
+		})
+		return more
+	}
+	for ; more && count > 0; index, count = index+s.Stride, count-1 {
+		more = e.visit(jsonpath.Step{Index: index}, array.Element(index), then)
+	}
+	return more
+}

@@ -1,0 +1,104 @@
+package shape
+
+import (
+	"hash/maphash"
+	"slices"
+	"sync"
+)
+
+// Session finds shapes and collects changes to their references, for one
+// goroutine. It opens with its first use and can be used again after Close.
+type Session struct {
+	registry     *Registry
+	stripe       *sync.RWMutex
+	open         bool
+	gained, lost []ID
+}
+
+// maxKeptIDs bounds the lists that a closed session holds on to.
+const maxKeptIDs = 1 << 16
+
+// NewSession returns a closed session.
+func (r *Registry) NewSession() Session {
+	return Session{registry: r, stripe: &r.stripes[r.sessions.Add(1)%stripeCount].RWMutex}
+}
+
+// Open keeps every shape from being reclaimed until Close.
+func (s *Session) Open() {
+	if !s.open {
+		s.open = true
+		s.stripe.RLock()
+	}
+}
+
+// Find returns the shape that has these names.
+func (s *Session) Find(names []byte) (ID, bool) {
+	s.Open()
+	found, _ := s.registry.current.Load().find(names, maphash.Bytes(s.registry.seed, names))
+	if found == nil {
+		return 0, false
+	}
+	return found.id, true
+}
+
+// Offer notes a list of distinct names for which Find had no shape, and
+// returns a new one if the list has earned it.
+func (s *Session) Offer(names []byte) (ID, bool) {
+	r := s.registry
+	if len(names) > maxNamesLen || r.isFull() {
+		return 0, false
+	}
+	s.Open()
+	if hash := maphash.Bytes(r.seed, names); r.sighted(names, hash) {
+		if created := r.create(names, hash); created != nil {
+			return created.id, true
+		}
+	}
+	return 0, false
+}
+
+// Gain notes a new reference, which counts from Close on.
+func (s *Session) Gain(id ID) {
+	s.Open()
+	s.gained = append(s.gained, id)
+}
+
+// Lose notes the end of a reference.
+func (s *Session) Lose(id ID) {
+	s.Open()
+	s.lost = append(s.lost, id)
+}
+
+// Close applies the noted changes. Ids in values that were not stored are
+// invalid afterwards.
+func (s *Session) Close() {
+	if s.open {
+		s.close()
+	}
+}
+
+func (s *Session) close() {
+	// Replacing a value by one of the same build touches no shared counter.
+	if !slices.Equal(s.gained, s.lost) {
+		s.adjust(s.gained, 1)
+		s.adjust(s.lost, -1)
+	}
+	s.gained, s.lost = s.gained[:0], s.lost[:0]
+	if cap(s.gained)+cap(s.lost) > maxKeptIDs {
+		s.gained, s.lost = nil, nil
+	}
+	s.open = false
+	s.stripe.RUnlock()
+	s.registry.Tidy()
+}
+
+func (s *Session) adjust(ids []ID, sign int) {
+	for len(ids) > 0 {
+		n := 1
+		for n < len(ids) && ids[n] == ids[0] {
+			n++
+		}
+		s.registry.Adjust(ids[0], sign*n)
+		ids = ids[n:]
+	}
+}

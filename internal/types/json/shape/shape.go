@@ -1,0 +1,229 @@
+// Package shape lets objects with the same member names share them.
+//
+// A shape is an immutable list of names, in jsonpack's format, known by a
+// 16-bit id. Ids mean something only within one Registry and never reach disk.
+//
+// A list earns a shape by being seen several times in short order. Objects that
+// are used as maps rarely repeat, so they keep their own names and do not fill
+// the registry. When it is full, new lists stay unshared: only memory is lost.
+//
+// Each stored object holds a reference to its shape. A value that is not stored
+// holds none, and is safe instead because its Session is open: shapes without
+// references are reclaimed only at a moment when no session is.
+package shape
+
+import (
+	"bytes"
+	"hash/maphash"
+	"math"
+	"math/bits"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// ID identifies a shape.
+type ID = uint16
+
+const (
+	maxShapes = math.MaxUint16
+	// maxBytes bounds the names of all shapes, and maxNamesLen those of one.
+	maxBytes    = 16 << 20
+	maxNamesLen = 4096
+	// Padding is the spare capacity after a shape's names, which lets readers
+	// copy them in blocks of a fixed size.
+	Padding = 32
+
+	// A list needs this many sightings, or the larger number if it has enough
+	// digits to suggest that its names are ids.
+	sightingsNeeded      = 2
+	sightingsNeededByIDs = 16
+	sightingSlots        = 1 << 14
+
+	stripeCount = 32
+	// minIdle is the number of unused shapes that is not worth a sweep.
+	minIdle = 64
+)
+
+type shape struct {
+	names []byte
+	hash  uint64
+	id    ID
+	_     [64]byte // Keeps changes to refs from slowing lookups on other cores.
+	refs  atomic.Int64
+}
+
+type entry struct {
+	names []byte
+	shape *shape
+}
+
+// tables holds the shapes by id and by hash. Entries are only ever added. To
+// grow or to remove shapes, the registry switches to new tables.
+type tables struct {
+	byID   []entry
+	byHash []atomic.Pointer[shape]
+}
+
+// Table resolves ids.
+type Table struct{ current atomic.Pointer[tables] }
+
+// Names returns the names of a shape that the caller knows to be in use.
+func (t *Table) Names(id ID) []byte { return t.current.Load().byID[id].names }
+
+// Freeze returns a table in which today's shapes stay valid for ever.
+func (t *Table) Freeze() *Table {
+	frozen := new(Table)
+	frozen.current.Store(t.current.Load())
+	return frozen
+}
+
+// Registry holds the shapes of one store. It is safe for concurrent use, and
+// only creating and reclaiming shapes takes a shared lock.
+type Registry struct {
+	Table
+	seed maphash.Seed
+	// sightings holds, for recent lists, 24 bits of the hash and a count.
+	sightings [sightingSlots]atomic.Uint32
+	// Each open session holds one stripe for reading, and a sweep holds all.
+	stripes [stripeCount]struct {
+		sync.RWMutex
+		_ [40]byte
+	}
+	sessions atomic.Uint32
+	count    atomic.Int64
+	idle     atomic.Int64 // Shapes without references.
+	bytes    atomic.Int64
+
+	mu     sync.Mutex
+	nextID int // No id below it is free.
+}
+
+// NewRegistry returns an empty registry.
+func NewRegistry() *Registry {
+	r := &Registry{seed: maphash.MakeSeed()}
+	r.rebuild(nil, 0)
+	return r
+}
+
+// Len returns the number of shapes, and how many of them are in use.
+func (r *Registry) Len() (total, used int) {
+	count := r.count.Load()
+	return int(count), int(count - r.idle.Load())
+}
+
+// rebuild switches to tables that hold the shapes in entries and have room for
+// at least size ids.
+func (r *Registry) rebuild(entries []entry, size int) {
+	size = 1 << bits.Len(uint(max(size, 16)-1))
+	t := &tables{byID: make([]entry, size), byHash: make([]atomic.Pointer[shape], 2*size)}
+	for _, e := range entries {
+		if e.shape != nil {
+			t.add(e.shape)
+		}
+	}
+	r.current.Store(t)
+}
+
+func (t *tables) add(s *shape) {
+	t.byID[s.id] = entry{s.names, s}
+	_, slot := t.find(s.names, s.hash)
+	slot.Store(s)
+}
+
+// find returns the shape with these names, or the free slot where it belongs.
+func (t *tables) find(names []byte, hash uint64) (*shape, *atomic.Pointer[shape]) {
+	for i := hash; ; i++ {
+		slot := &t.byHash[i&uint64(len(t.byHash)-1)]
+		if s := slot.Load(); s == nil || s.hash == hash && bytes.Equal(s.names, names) {
+			return s, slot
+		}
+	}
+}
+
+// sighted counts a list that has no shape, and reports whether it has earned one.
+func (r *Registry) sighted(names []byte, hash uint64) bool {
+	slot := &r.sightings[hash%sightingSlots]
+	seen := slot.Load()
+	if mark := uint32(hash>>32) &^ 0xff; seen&^0xff != mark {
+		seen = mark
+	}
+	count := min(seen&0xff+1, sightingsNeededByIDs)
+	slot.Store(seen&^0xff | count)
+	return count == sightingsNeededByIDs || count >= sightingsNeeded && !suggestsIDs(names)
+}
+
+func suggestsIDs(names []byte) bool {
+	digits := 0
+	for _, c := range names {
+		if c-'0' < 10 {
+			digits++
+		}
+	}
+	return digits*8 > len(names)
+}
+
+func (r *Registry) isFull() bool { return r.count.Load() >= maxShapes || r.bytes.Load() >= maxBytes }
+
+func (r *Registry) create(names []byte, hash uint64) *shape {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	t := r.current.Load()
+	if s, _ := t.find(names, hash); s != nil || r.isFull() {
+		return s
+	}
+	for r.nextID < len(t.byID) && t.byID[r.nextID].shape != nil {
+		r.nextID++
+	}
+	if r.nextID == len(t.byID) {
+		r.rebuild(t.byID, r.nextID+1)
+	}
+	s := &shape{names: append(make([]byte, 0, len(names)+Padding), names...), hash: hash, id: ID(r.nextID)}
+	r.count.Add(1)
+	r.idle.Add(1)
+	r.bytes.Add(int64(len(names)))
+	r.current.Load().add(s)
+	return s
+}
+
+// Adjust changes the references to a shape. Outside a session, the caller must
+// already hold one.
+func (r *Registry) Adjust(id ID, delta int) {
+	switch r.current.Load().byID[id].shape.refs.Add(int64(delta)) {
+	case 0:
+		r.idle.Add(1)
+	case int64(delta):
+		r.idle.Add(-1)
+	}
+}
+
+// Tidy reclaims the unused shapes if there are many and no session is open. It
+// never waits for one.
+func (r *Registry) Tidy() {
+	if idle := r.idle.Load(); idle < minIdle || idle < r.count.Load()/4 {
+		return
+	}
+	for i := range r.stripes {
+		if !r.stripes[i].TryLock() {
+			return
+		}
+		defer r.stripes[i].Unlock()
+	}
+	// Frozen tables may share the old entries, so those must not change.
+	entries := slices.Clone(r.current.Load().byID)
+	size := 0
+	for id, e := range entries {
+		switch {
+		case e.shape == nil:
+		case e.shape.refs.Load() > 0:
+			size = id + 1
+		default:
+			entries[id] = entry{}
+			r.count.Add(-1)
+			r.idle.Add(-1)
+			r.bytes.Add(-int64(len(e.names)))
+		}
+	}
+	r.nextID = 0
+	r.rebuild(entries, size)
+}
