@@ -101,6 +101,9 @@ func (c *Cell) Object() Object {
 	return c.store.objects[binary.LittleEndian.Uint32(c.record[c.valueAt:])]
 }
 
+// Large reports whether the value is an Object or its record is longer than n bytes.
+func (c *Cell) Large(n int) bool { return c.flags&objectFlag != 0 || len(c.record) > n }
+
 // Size returns the bytes that the key and its value take.
 func (c *Cell) Size() int64 {
 	if o := c.Object(); o != nil {

@@ -54,25 +54,52 @@ func (x LongDouble) toBig() *big.Float {
 	return big.NewFloat(float64(x.units) / unitsPerOne)
 }
 
-// AppendSum appends x+y with up to 17 decimals and no exponent. It reports false
-// if the sum is not finite.
-func AppendSum(dst []byte, x, y LongDouble) ([]byte, bool) {
-	start := len(dst)
+// Compare returns -1, 0 or 1 as x is less than, equal to or greater than y.
+func (x LongDouble) Compare(y LongDouble) int { return x.toBig().Cmp(y.toBig()) }
+
+// Negate returns -x.
+func (x LongDouble) Negate() LongDouble {
+	if x.big == nil {
+		return LongDouble{units: -x.units}
+	}
+	return LongDouble{big: new(big.Float).Neg(x.big)}
+}
+
+// Add returns x+y, which is infinite if either is or it overflows.
+func (x LongDouble) Add(y LongDouble) LongDouble {
 	switch {
 	case x.big == nil && y.big == nil:
-		dst = strconv.AppendFloat(dst, float64(x.units+y.units)/unitsPerOne, 'f', 10, 64)
-	case x.IsInf() || y.IsInf():
-		return dst, false
-	default:
-		sum := new(big.Float).SetPrec(longDoubleBits).Add(x.toBig(), y.toBig())
-		if sum.MantExp(nil) > longDoubleMaxExp {
-			return dst, false
-		}
-		dst = sum.Append(dst, 'f', longDoubleDecimals)
+		return LongDouble{units: x.units + y.units}
+	case x.IsInf():
+		return x
+	}
+	sum := new(big.Float).SetPrec(longDoubleBits).Add(x.toBig(), y.toBig())
+	if sum.MantExp(nil) > longDoubleMaxExp {
+		sum.SetInf(sum.Signbit())
+	}
+	return LongDouble{big: sum}
+}
+
+// Append appends a finite x with up to 17 decimals and no exponent.
+func (x LongDouble) Append(dst []byte) []byte {
+	start := len(dst)
+	if x.big == nil {
+		dst = strconv.AppendFloat(dst, float64(x.units)/unitsPerOne, 'f', 10, 64)
+	} else {
+		dst = x.big.Append(dst, 'f', longDoubleDecimals)
 	}
 	dst = bytes.TrimSuffix(bytes.TrimRight(dst, "0"), []byte("."))
 	if string(dst[start:]) == "-0" {
 		dst = append(dst[:start], '0')
 	}
-	return dst, true
+	return dst
+}
+
+// AppendSum appends x+y, or reports false if that is not finite.
+func AppendSum(dst []byte, x, y LongDouble) ([]byte, bool) {
+	sum := x.Add(y)
+	if sum.IsInf() {
+		return dst, false
+	}
+	return sum.Append(dst), true
 }

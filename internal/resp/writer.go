@@ -142,6 +142,15 @@ func (w *Writer) Double(f float64) {
 	w.EndBulk(mark)
 }
 
+// DoubleText writes a float that is text already.
+func (w *Writer) DoubleText(text []byte) {
+	if w.RESP3 {
+		w.Buf = append(append(append(w.Buf, ','), text...), '\r', '\n')
+	} else {
+		w.Bulk(text)
+	}
+}
+
 // Null writes a missing value.
 func (w *Writer) Null() { w.Buf = append(w.Buf, pick(w, "$-1\r\n", "_\r\n")...) }
 

@@ -135,6 +135,12 @@ func (t *Table) NextDue(cursor uint64, nowMs int64) (uint64, bool) {
 // that segment and calls NoteDue for each record that still has one.
 func (t *Table) ClearDue(cursor uint64) { t.stats[t.first(bits.Reverse64(cursor))].dueMs = Never }
 
+// NoteSegmentDue is NoteDue for the segment at a cursor.
+func (t *Table) NoteSegmentDue(cursor uint64, dueMs int64) { t.NoteDue(bits.Reverse64(cursor), dueMs) }
+
+// Later returns whichever of two cursors a scan reaches last.
+func Later(a, b uint64) uint64 { return bits.Reverse64(max(bits.Reverse64(a), bits.Reverse64(b))) }
+
 // EarliestDue returns a time before which no record is due.
 func (t *Table) EarliestDue() int64 {
 	dueMs := int64(Never)

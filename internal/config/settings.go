@@ -1,0 +1,102 @@
+package config
+
+import (
+	"errors"
+	"math"
+	"strconv"
+)
+
+// Config holds one store's settings. The table below describes each field.
+type Config struct {
+	Port           Int
+	Bind           Words
+	UnixSocket     Text
+	UnixSocketPerm Text
+	ProtectedMode  Bool
+	RequirePass    Text
+	MaxClients     Int
+	IdleTimeout    Int
+	TCPKeepAlive   Int
+
+	ProtoMaxBulkLen       Int
+	QueryBufferLimit      Int
+	ReplyBufferLimit      Int
+	TotalClientBuffer     Int
+	SubscriberBufferLimit Int
+
+	Databases        Int
+	MaxMemory        Int
+	MaxMemoryPolicy  Enum
+	MaxMemorySamples Int
+	MaxMemoryProtect Words
+	LFULogFactor     Int
+	LFUDecayMinutes  Int
+
+	Dir         Text
+	Save        Words
+	AppendOnly  Bool
+	AppendFsync Enum
+
+	SlowLogMicros Int
+
+	settings []*Setting
+	watchers map[Value][]func() error
+}
+
+// EvictionPolicies are the values of maxmemory-policy.
+var EvictionPolicies = []string{
+	"noeviction", "allkeys-lru", "allkeys-lfu", "allkeys-lrm", "allkeys-random",
+	"volatile-lru", "volatile-lfu", "volatile-lrm", "volatile-random", "volatile-ttl",
+}
+
+func (c *Config) table() []*Setting {
+	const maxInt = math.MaxInt32
+	return []*Setting{
+		{"port", c.Port.between(0, 65535), "6379", AtStart, "TCP port; 0 turns TCP off."},
+		{"bind", &c.Bind, "127.0.0.1", AtStart, "Addresses to listen on. `*` is all, and a leading `-` makes one optional."},
+		{"unixsocket", &c.UnixSocket, "", AtStart, "Path of a Unix socket to listen on."},
+		{"unixsocketperm", c.UnixSocketPerm.checkedBy(checkMode), "700", AtStart, "Octal permissions of that socket."},
+		{"protected-mode", &c.ProtectedMode, "yes", Live, "Without a password, serve only loopback and Unix clients."},
+		{"requirepass", &c.RequirePass, "", Live | Secret, "Password of the default user."},
+		{"maxclients", c.MaxClients.between(1, maxInt), "10000", Live, "Most connections at once."},
+		{"timeout", c.IdleTimeout.between(0, maxInt), "0", Live, "Seconds after which an idle connection is closed; 0 is never."},
+		{"tcp-keepalive", c.TCPKeepAlive.between(0, maxInt), "300", Live, "Seconds between TCP keep-alive probes; 0 is none."},
+
+		{"proto-max-bulk-len", c.ProtoMaxBulkLen.bytesFrom(1 << 20), "512mb", Live, "Largest request element and string value."},
+		{"client-query-buffer-limit", c.QueryBufferLimit.bytesFrom(1 << 20), "1gb", Live, "Most unexecuted input of one client, queued transactions included."},
+		{"client-reply-buffer-limit", c.ReplyBufferLimit.bytesFrom(64 << 10), "256mb", Live, "Unsent replies at which a client is paused, and closed unless it reads."},
+		{"client-subscriber-buffer-limit", c.SubscriberBufferLimit.bytesFrom(0), "32mb", Live, "Unsent messages at which a subscriber is closed; 0 leaves only the reply limit."},
+		{"client-total-buffer-limit", c.TotalClientBuffer.bytesFrom(1 << 20), "4gb", Live, "Most buffered input and output of all clients together."},
+
+		{"databases", c.Databases.between(1, 4096), "16", AtStart, "Number of databases."},
+		{"maxmemory", c.MaxMemory.bytesFrom(0), "0", Live, "Memory limit for data; 0 is none."},
+		{"maxmemory-policy", c.MaxMemoryPolicy.oneOf(EvictionPolicies...), "noeviction", Live, "What to evict at the limit."},
+		{"maxmemory-samples", c.MaxMemorySamples.between(1, 64), "5", Live, "Eviction picks the best of at least twice this many keys."},
+		{"maxmemory-protect", &c.MaxMemoryProtect, "", Live, "Prefixes of keys that are never evicted."},
+		{"lfu-log-factor", c.LFULogFactor.between(0, maxInt), "10", Live, "How slowly the LFU counter grows."},
+		{"lfu-decay-time", c.LFUDecayMinutes.between(0, maxInt), "1", Live, "Idle minutes for each step that the LFU counter falls; 0 is never."},
+
+		{"dir", &c.Dir, "./trellis-data", AtStart, "Folder that holds the data."},
+		{"save", c.Save.checkedBy(checkSavePoints), "3600 1 300 100 60 10000", Live, "Pairs of seconds and changes after which a snapshot is due."},
+		{"appendonly", &c.AppendOnly, "yes", Live, "Log each write before its reply."},
+		{"appendfsync", c.AppendFsync.oneOf("everysec", "always", "no"), "everysec", Live, "When the log is synced to disk."},
+
+		{"slowlog-log-slower-than", c.SlowLogMicros.between(-1, math.MaxInt64), "10000", Live, "Microseconds from which a command counts as slow; -1 is never."},
+	}
+}
+
+func checkMode(text string) error {
+	if _, err := strconv.ParseUint(text, 8, 9); err != nil {
+		return errors.New("argument must be octal permissions such as 770")
+	}
+	return nil
+}
+
+func checkSavePoints(words []string) error {
+	for _, word := range words {
+		if _, err := strconv.ParseUint(word, 10, 31); err != nil || len(words)%2 != 0 {
+			return errors.New("argument must be pairs of seconds and changes")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,216 @@
+package engine
+
+import (
+	"github.com/trellis-store/trellis/internal/bufpool"
+	"github.com/trellis-store/trellis/internal/cell"
+	"github.com/trellis-store/trellis/internal/keyspace"
+	"github.com/trellis-store/trellis/internal/resp"
+	"github.com/trellis-store/trellis/internal/table"
+)
+
+const (
+	batchRequests = 64
+	batchKeys     = 128
+
+	// One call of Serve stops at about this much input or output, so that one
+	// client neither starves the others nor outruns the bound on its replies.
+	turnBytes = 256 << 10
+)
+
+type request struct {
+	spec   *Spec
+	err    error // Why the request cannot run.
+	args   [][]byte
+	keys   []hashedKey
+	shards keyspace.Mask
+	end    int  // Offset in the input.
+	ran    bool // Neither refused nor queued.
+}
+
+type hashedKey struct {
+	arg  int
+	hash uint64
+}
+
+type batch struct {
+	requests []request
+	args     [][]byte
+	hashes   []hashedKey
+	deep     []deepPrefetch
+}
+
+// recycled empties a scratch slice, and drops it if one large job has inflated it.
+func recycled[T any](s []T) []T {
+	const keep = 1 << 16
+	if cap(s) > keep {
+		return nil
+	}
+	return s[:0]
+}
+
+// Serve executes the requests that input completes, and appends their replies and
+// any mail to out. The client keeps a copy of what it could not execute yet. Calls
+// for one client must not overlap.
+func (cl *Client) Serve(input, out []byte) []byte {
+	w := cl.begin(out)
+	w.stats.InputBytes += int64(len(input))
+	kept := len(cl.input) > 0
+	if kept {
+		cl.keep(input)
+		input = cl.input[cl.inputAt:]
+	}
+	done := 0
+	for more := true; more && !cl.waiting && !cl.Closing(); {
+		if cl.backlog = done > turnBytes || len(w.reply.Buf)-len(out) > turnBytes; cl.backlog {
+			break
+		}
+		var n int
+		n, more = w.runBatch(cl, input[done:], len(out)+turnBytes)
+		done += n
+	}
+	if !kept {
+		cl.keep(input[done:])
+	} else if cl.inputAt += done; cl.inputAt == len(cl.input) {
+		cl.dropInput()
+	}
+	if len(cl.input)+len(cl.tx.bytes) > 0 && (int64(cl.Unexecuted()) > cl.e.Config.QueryBufferLimit.Load() || cl.OverShare()) {
+		cl.e.Logger.Warn("closing a client that has sent too much unexecuted input", "client", cl.ID, "addr", cl.Addr)
+		w.stats.InputLimitDisconnects++
+		cl.Kill()
+	}
+	return w.finish(cl, len(out))
+}
+
+// Do executes one command and appends its reply, and any mail, to out. If the
+// client is then Waiting, the reply comes from Serve after the driver is woken.
+func (cl *Client) Do(args [][]byte, out []byte) []byte {
+	w := cl.begin(out)
+	w.requests, w.hashes = append(w.requests[:0], request{args: args}), recycled(w.hashes)
+	w.prepare(&w.requests[0])
+	if w.runRequests(cl, 0) == 0 {
+		cl.keep(resp.AppendRequest(nil, args...))
+	}
+	return w.finish(cl, len(out))
+}
+
+func (cl *Client) begin(out []byte) *worker {
+	w := cl.e.enter(&cl.gate)
+	w.reply = resp.Writer{Buf: out}
+	if cl.mailbox.full.Load() {
+		cl.collectMail(&w.reply)
+	}
+	return w
+}
+
+func (w *worker) finish(cl *Client, start int) []byte {
+	out := w.reply.Buf
+	w.reply.Buf = nil
+	w.stats.OutputBytes += int64(len(out) - start)
+	if cl.position = 0; w.log != nil {
+		cl.position = w.log.Appended()
+	}
+	if len(w.cells) > batchKeys {
+		w.cells = nil
+	}
+	if w.sawLarge {
+		w.forgetInput()
+	}
+	w.leave()
+	return out
+}
+
+// forgetInput drops the scratch space's views of what may be a huge buffer.
+func (w *worker) forgetInput() {
+	clear(w.args[:cap(w.args)])
+	for _, k := range w.cells {
+		*k = cell.Cell{}
+	}
+	w.sawLarge = false
+}
+
+func (cl *Client) keep(input []byte) {
+	if len(input) == 0 {
+		return
+	}
+	before := len(cl.input)
+	if cl.inputAt > before/2 {
+		cl.input, cl.inputAt = cl.input[:copy(cl.input, cl.input[cl.inputAt:])], 0
+	}
+	cl.input = bufpool.Append(cl.input, input)
+	cl.Buffer(int64(len(cl.input) - before))
+}
+
+func (cl *Client) dropInput() {
+	cl.Buffer(-int64(len(cl.input)))
+	bufpool.Put(cl.input)
+	cl.input, cl.inputAt = nil, 0
+}
+
+// runBatch parses, prefetches and executes some requests. It returns how much
+// input they took, and whether more may be ready.
+func (w *worker) runBatch(cl *Client, input []byte, outputLimit int) (done int, more bool) {
+	limits := resp.Limits{Args: resp.MaxArgs, ArgBytes: w.e.Config.ProtoMaxBulkLen.Get()}
+	if cl.Limits != nil {
+		limits = *cl.Limits
+	}
+	w.requests, w.args, w.hashes = w.requests[:0], recycled(w.args), recycled(w.hashes)
+	for more = true; more && len(w.requests) < batchRequests && len(w.hashes) < batchKeys; {
+		first := len(w.args)
+		args, n, err := cl.parser.Next(w.args, input[done:], limits)
+		if err != nil {
+			// The requests before it run first, and may change the limits.
+			if cl.parser = (resp.Parser{}); len(w.requests) == 0 {
+				w.writeError(&w.reply, err)
+				cl.Quit()
+			}
+			break
+		}
+		w.args, done = args, done+n
+		if more = n > 0 && done < len(input); len(args) > first {
+			i := len(w.requests)
+			w.requests = w.requests[:i+1]
+			r := &w.requests[i]
+			r.args, r.end = args[first:], done
+			w.prepare(r)
+		}
+	}
+	w.sawLarge = w.sawLarge || done > turnBytes
+	if len(w.hashes) > 1 && w.e.mode&^following == 0 {
+		w.prefetch(cl.DB)
+	}
+	ran := w.runRequests(cl, outputLimit)
+	if ran == len(w.requests) {
+		return done, more
+	}
+	cl.parser = resp.Parser{}
+	if ran == 0 {
+		return 0, true
+	}
+	return w.requests[ran-1].end, true
+}
+
+// prepare finds a request's command, and hashes its keys.
+func (w *worker) prepare(r *request) {
+	r.keys, r.shards, r.ran = nil, 0, false
+	if r.spec, r.err = w.e.Lookup(r.args); r.err != nil {
+		return
+	}
+	first := len(w.hashes)
+	if r.spec.oneKey > 0 {
+		w.addKey(r, r.spec.oneKey)
+	} else {
+		for i := range r.spec.Keys {
+			k := &r.spec.Keys[i]
+			for at, last := k.Span(r.args); at <= last; at += max(k.Step, 1) {
+				w.addKey(r, at)
+			}
+		}
+	}
+	r.keys = w.hashes[first:]
+}
+
+func (w *worker) addKey(r *request, arg int) {
+	hash := table.Hash(r.args[arg])
+	r.shards |= 1 << w.keys.ShardOf(hash)
+	w.hashes = append(w.hashes, hashedKey{arg: arg, hash: hash})
+}

@@ -1,0 +1,101 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/trellis-store/trellis/internal/cell"
+	"github.com/trellis-store/trellis/internal/config"
+	"github.com/trellis-store/trellis/internal/keyspace"
+	"github.com/trellis-store/trellis/internal/table"
+)
+
+func (e *Engine) watchMemorySettings() {
+	cfg := e.Config
+	update := func() error {
+		e.policy = keyspace.ParsePolicy(cfg.MaxMemoryPolicy.String())
+		e.policy.Protected = cfg.MaxMemoryProtect.Get()
+		e.policy.LogFactor, e.policy.DecayMinutes = cfg.LFULogFactor.Get(), cfg.LFUDecayMinutes.Get()
+		e.upkeep.barrenRounds.Store(0)
+		return nil
+	}
+	for _, v := range []config.Value{&cfg.MaxMemoryPolicy, &cfg.MaxMemoryProtect, &cfg.LFULogFactor, &cfg.LFUDecayMinutes} {
+		cfg.Watch(v, update)
+	}
+	_ = update() // It cannot fail.
+}
+
+// makeRoom brings memory under maxmemory, which is set, and reports false if that
+// cannot be done. A large excess is worked off in slices, during which writes go
+// on as long as it stays small beside the limit. No shard is held.
+func (w *worker) makeRoom() bool {
+	e, space := w.e, w.keys.Space()
+	limit := e.Config.MaxMemory.Load()
+	// The limit is on real memory, so writers help to keep free slots from adding up.
+	if space.Slack() > limit/8+minSlackBytes && e.mode == 0 {
+		w.compactSlice(sliceTime / 8)
+	}
+	excess := func() int64 { return space.Used() - space.Pinned() - limit }
+	if excess() <= 0 {
+		if e.upkeep.barrenRounds.Load() != 0 {
+			e.upkeep.barrenRounds.Store(0)
+		}
+		return true
+	}
+	if e.mode != 0 {
+		return false
+	}
+	e.upkeep.evicting.Lock()
+	defer e.upkeep.evicting.Unlock()
+	var deadline time.Duration
+	for step := 1; excess() > 0; step++ {
+		if !w.keys.FreeTrash() && !w.evictStep() {
+			return false
+		}
+		if step%16 != 0 {
+			continue
+		}
+		if now := e.clock.elapsed(); deadline == 0 {
+			deadline = now + sliceTime
+		} else if now > deadline && (excess() < limit/16 || now > deadline+20*sliceTime) {
+			break
+		}
+	}
+	return true
+}
+
+// evictStep looks at a few more keys, and evicts the best once it has seen enough.
+// It reports false if there is nothing to evict.
+func (w *worker) evictStep() bool {
+	e := w.e
+	if e.policy.Ranking == keyspace.NoEviction {
+		return false
+	}
+	search, barren := &e.upkeep.victims, &e.upkeep.barrenRounds
+	w.lock(1 << search.Shard())
+	wrapped := search.Step(w.keys, &e.policy, w.nowMs, w.random)
+	w.unlock()
+	if search.Candidates == 0 {
+		if wrapped {
+			barren.Add(1)
+		}
+		// The first round may have begun half way.
+		return barren.Load() < 2
+	}
+	barren.Store(0)
+	if search.Candidates < 2*e.Config.MaxMemorySamples.Get() {
+		return true
+	}
+	search.Candidates = 0
+	hash := table.Hash(search.Key)
+	shard := w.keys.ShardOf(hash)
+	w.lock(1 << shard)
+	c, k := w.push(&w.system, nil, nil, &w.asideReply), w.newCell()
+	// The key may have changed since it was seen.
+	if w.keys.Store(shard, search.DB).Open(k, search.Key, hash, cell.None); k.Exists() && e.policy.Allows(k) {
+		w.stats.Evicted++
+		c.drop(search.DB, k, ClassEvicted, "evicted")
+	}
+	w.pop(c)
+	w.commit()
+	return true
+}

@@ -1,0 +1,165 @@
+package engine
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/trellis-store/trellis/internal/bufpool"
+	"github.com/trellis-store/trellis/internal/resp"
+)
+
+// A mailbox takes output for a client from other goroutines.
+type mailbox struct {
+	full       atomic.Bool
+	suspension atomic.Pointer[Suspension]
+
+	mu      sync.Mutex
+	bytes   []byte
+	resumed bool
+}
+
+func (cl *Client) post(message []byte, resume bool) {
+	m := &cl.mailbox
+	m.mu.Lock()
+	m.bytes, m.resumed = bufpool.Append(m.bytes, message), m.resumed || resume
+	first := !m.full.Swap(true)
+	m.mu.Unlock()
+	if first {
+		cl.wake()
+	}
+}
+
+// Send gives the client a message outside any command. Commands use Call.Send.
+func (cl *Client) Send(message []byte) { cl.post(message, false) }
+
+func (cl *Client) collectMail(reply *resp.Writer) {
+	m := &cl.mailbox
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	reply.Buf = append(reply.Buf, m.bytes...)
+	bufpool.Put(m.bytes)
+	cl.waiting = cl.waiting && !m.resumed
+	m.bytes, m.resumed = nil, false
+	m.full.Store(false)
+}
+
+// The outbox holds a command's messages to other clients until its record is in
+// the log, so that no one hears of a change that could still be lost.
+type outbox struct {
+	bytes   []byte
+	letters []letter
+}
+
+type letter struct {
+	to         *Client
+	start, end int
+	resume     bool
+}
+
+func (o *outbox) add(message []byte, resume bool, to ...*Client) {
+	start := len(o.bytes)
+	o.bytes = append(o.bytes, message...)
+	for _, cl := range to {
+		o.letters = append(o.letters, letter{cl, start, len(o.bytes), resume})
+	}
+}
+
+func (o *outbox) deliver() {
+	for _, l := range o.letters {
+		l.to.post(o.bytes[l.start:l.end], l.resume)
+	}
+	clear(o.letters)
+	o.bytes, o.letters = recycled(o.bytes), recycled(o.letters)
+}
+
+// Send gives clients a copy of a message when this command, or the transaction or
+// script around it, has ended. The caller's own client gets it after the reply.
+func (c *Call) Send(message []byte, to ...*Client) {
+	if len(to) > 0 {
+		c.w.outbox.add(message, false, to...)
+	}
+}
+
+// A Suspension is a request whose reply comes later. Its client executes nothing meanwhile.
+type Suspension struct {
+	client    *Client
+	resp3     bool
+	muted     bool
+	abandoned atomic.Bool
+
+	mu        sync.Mutex
+	ended     bool
+	timer     *time.Timer
+	onTimeout func(*resp.Writer)
+	onEnd     func()
+}
+
+// Suspend puts off the reply. The handler writes none and returns nil. It must
+// have checked CanBlock.
+func (c *Call) Suspend() *Suspension {
+	cl := c.Client
+	s := &Suspension{client: cl, resp3: c.Reply.RESP3, muted: cl.Muted || cl.SkipReplies > 0}
+	cl.waiting = true
+	cl.mailbox.suspension.Store(s)
+	return s
+}
+
+// CanBlock reports whether the command may wait: not in a transaction, script or replay.
+func (c *Call) CanBlock() bool { return c.canBlock }
+
+// Suspension returns the client's suspended request, or nil.
+func (cl *Client) Suspension() *Suspension { return cl.mailbox.suspension.Load() }
+
+// TimeOutAfter has reply answer the request after d, unless d is 0, and also when
+// TimeOut is called.
+func (s *Suspension) TimeOutAfter(d time.Duration, reply func(*resp.Writer)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.onTimeout = reply; d > 0 && !s.ended {
+		s.timer = time.AfterFunc(d, func() { s.TimeOut() })
+	}
+}
+
+// CanTimeOut reports whether the request is of a kind that can give up waiting.
+func (s *Suspension) CanTimeOut() bool { return s.timeoutReply() != nil }
+
+func (s *Suspension) timeoutReply() func(*resp.Writer) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.onTimeout
+}
+
+// TimeOut ends the wait as if its time were up, and reports whether it did.
+func (s *Suspension) TimeOut() bool {
+	reply := s.timeoutReply()
+	return reply != nil && s.Resume(reply)
+}
+
+// Resume answers the request with whatever reply writes, if it is not nil, and lets
+// the client go on. It reports false if the wait had ended. Any goroutine may call it.
+func (s *Suspension) Resume(reply func(*resp.Writer)) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ended {
+		return false
+	}
+	s.end()
+	w := resp.Writer{RESP3: s.resp3}
+	if reply != nil && !s.muted {
+		reply(&w)
+	}
+	s.client.post(w.Buf, true)
+	return true
+}
+
+func (s *Suspension) end() {
+	s.ended = true
+	s.client.mailbox.suspension.Store(nil)
+	if s.timer != nil {
+		s.timer.Stop()
+	}
+	if s.onEnd != nil {
+		s.onEnd()
+	}
+}

@@ -1,0 +1,174 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/trellis-store/trellis/internal/keyspace"
+	"github.com/trellis-store/trellis/internal/mem"
+	"github.com/trellis-store/trellis/internal/resp"
+	"github.com/trellis-store/trellis/internal/table"
+)
+
+type transaction struct {
+	open    bool
+	spoiled bool // A command was refused while queueing.
+	// What EXEC must hold and pass on behalf of the queued commands and watched keys.
+	flags  Flags
+	shards keyspace.Mask
+
+	queue []queued
+	args  [][]byte
+	bytes []byte
+
+	watched []watchedKey
+	broken  atomic.Bool
+}
+
+type queued struct {
+	spec *Spec
+	args [][]byte
+}
+
+type watchedKey struct {
+	dbKey
+	hash uint64
+}
+
+func (s *Spec) isExec() bool { return s.Name == "EXEC" }
+
+// Queued returns the number of commands in the client's transaction, or -1 outside one.
+func (cl *Client) Queued() int {
+	if !cl.tx.open {
+		return -1
+	}
+	return len(cl.tx.queue)
+}
+
+// QueuedFlags returns the flags that EXEC takes on from the queued commands.
+func (cl *Client) QueuedFlags() Flags { return cl.tx.flags }
+
+// Watched returns how many keys the client watches, and whether one has changed.
+func (cl *Client) Watched() (keys int, broken bool) { return len(cl.tx.watched), cl.tx.broken.Load() }
+
+// Begin opens a transaction.
+func (c *Call) Begin() { c.Client.tx.open = true }
+
+// Discard drops the transaction and the watches.
+func (c *Call) Discard() { c.Client.endTransaction() }
+
+func (w *worker) enqueue(c *Call, flags Flags, shards keyspace.Mask) {
+	if flags&NoMulti != 0 {
+		w.refuse(c, resp.Error("ERR Command not allowed inside a transaction"))
+		return
+	}
+	tx := &c.Client.tx
+	tx.flags |= flags & (Write | ReadOnly | MayWrite | DenyOOM | Exclusive)
+	tx.shards |= shards
+	first, before := len(tx.args), len(tx.bytes)
+	for _, arg := range c.Args {
+		// Growing leaves earlier arguments in the old array, which is as good.
+		start := len(tx.bytes)
+		tx.bytes = append(tx.bytes, arg...)
+		tx.args = append(tx.args, tx.bytes[start:len(tx.bytes):len(tx.bytes)])
+	}
+	if len(tx.bytes) > keptQueueBytes {
+		c.Client.Buffer(int64(len(tx.bytes) - max(before, keptQueueBytes)))
+	}
+	tx.queue = append(tx.queue, queued{c.Spec, tx.args[first:]})
+	c.Reply.Buf = append(c.Reply.Buf, "+QUEUED\r\n"...)
+}
+
+// keptQueueBytes is the size of queue that a client keeps for its next transaction.
+const keptQueueBytes = 1 << 10
+
+func (cl *Client) endTransaction() {
+	cl.Unwatch()
+	tx := &cl.tx
+	if len(tx.bytes) > keptQueueBytes || len(tx.args) > keptQueueBytes/8 {
+		cl.Buffer(-int64(max(len(tx.bytes)-keptQueueBytes, 0)))
+		tx.queue, tx.args, tx.bytes = nil, nil, nil
+	}
+	tx.queue, tx.args, tx.bytes = tx.queue[:0], tx.args[:0], tx.bytes[:0]
+	tx.open, tx.spoiled, tx.flags, tx.shards = false, false, 0, 0
+}
+
+// Exec runs the open transaction. Dispatch has locked what it needs.
+func (c *Call) Exec() error {
+	cl, tx := c.Client, &c.Client.tx
+	defer cl.endTransaction()
+	if tx.spoiled {
+		return resp.Error("EXECABORT Transaction discarded because of previous errors.")
+	}
+	for _, k := range tx.watched {
+		c.Open(k.db, mem.ViewBytes(k.key), ToPeek) // Expiring is a change too.
+		c.Done()
+	}
+	if tx.broken.Load() {
+		c.Reply.NullArray()
+		return nil
+	}
+	c.Reply.Array(len(tx.queue))
+	for _, q := range tx.queue {
+		if err := c.Run(q.spec, q.args, c.Reply); err != nil {
+			c.ReplyError(err)
+		}
+	}
+	return nil
+}
+
+// Watch makes the client's next transaction fail if the key changes first.
+func (c *Call) Watch(key []byte) {
+	cl, e, hash := c.Client, c.w.e, table.Hash(key)
+	c.Open(cl.DB, key, ToPeek) // A key that has already expired must not count as changing later.
+	c.Done()
+	in, k := e.interestsIn(hash), dbKey{cl.DB, string(key)}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if !slices.Contains(in.watchers[k], cl) {
+		in.watchers.add(k, cl)
+		cl.tx.watched = append(cl.tx.watched, watchedKey{k, hash})
+		cl.tx.shards |= 1 << e.Keys.ShardOf(hash)
+		e.watching.Add(1)
+	}
+}
+
+// Unwatch forgets the client's watched keys.
+func (cl *Client) Unwatch() {
+	tx := &cl.tx
+	if len(tx.watched) == 0 {
+		return
+	}
+	for _, k := range tx.watched {
+		in := cl.e.interestsIn(k.hash)
+		in.mu.Lock()
+		in.watchers.remove(k.dbKey, cl)
+		in.mu.Unlock()
+	}
+	cl.e.watching.Add(-int64(len(tx.watched)))
+	tx.watched, tx.shards = nil, 0
+	tx.broken.Store(false)
+}
+
+func (e *Engine) breakWatches(db int, key []byte, hash uint64) {
+	if e.watching.Load() == 0 {
+		return
+	}
+	in := e.interestsIn(hash)
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, cl := range in.watchers[dbKey{db, mem.ViewString(key)}] {
+		cl.tx.broken.Store(true)
+	}
+}
+
+// BreakWatchesUnder fails the transactions that watch any key with a prefix, for a
+// command that changes how those keys read. The command is Exclusive.
+func (c *Call) BreakWatchesUnder(db int, prefix string) {
+	for _, key := range c.w.e.interestingKeys(db) {
+		if strings.HasPrefix(string(key), prefix) {
+			c.w.e.breakWatches(db, key, table.Hash(key))
+		}
+	}
+}
