@@ -1,0 +1,19 @@
+// Package commands joins the command families. Each family is a package below
+// this one, with its specs beside their handlers and transcripts in its testdata.
+package commands
+
+import (
+	"github.com/trellis-store/trellis/internal/commands/connection"
+	"github.com/trellis-store/trellis/internal/commands/keys"
+	"github.com/trellis-store/trellis/internal/commands/strings"
+	"github.com/trellis-store/trellis/internal/commands/transactions"
+	"github.com/trellis-store/trellis/internal/engine"
+)
+
+// Install registers every command with an engine that has not started.
+func Install(e *engine.Engine) {
+	connection.Install(e)
+	keys.Install(e)
+	strings.Install(e)
+	transactions.Install(e)
+}

@@ -1,0 +1,180 @@
+//go:build !portable
+
+package server
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/trellis-store/trellis/internal/bufpool"
+	"github.com/trellis-store/trellis/internal/epoll"
+)
+
+// A socket drives a client from an event loop. Only that loop's goroutine touches it.
+type socket struct {
+	session
+	loop     *loop
+	fd       int
+	interest uint32
+
+	registered bool
+	serving    bool // A command is running, and taking nested turns.
+	inHeld     bool
+	inBacklog  bool
+	full       bool // The kernel takes no more output for now.
+	drained    bool // The client has sent all that it will.
+	closed     bool
+}
+
+// Wake implements engine.Driver.
+func (so *socket) Wake() { so.loop.post(so.collect) }
+
+// ServeOthers implements engine.Driver.
+func (so *socket) ServeOthers() { so.loop.nestedTurn() }
+
+func (so *socket) register() {
+	l := so.loop
+	for len(l.sockets) <= so.fd {
+		l.sockets = append(l.sockets, nil)
+	}
+	l.sockets[so.fd], so.interest, so.registered = so, unix.EPOLLIN, true
+	if err := l.poller.Add(so.fd, so.interest); err != nil {
+		so.server.e.Logger.Warn("cannot poll a connection", "error", err)
+		so.client.Kill()
+	}
+	so.collect()
+}
+
+func (so *socket) handle(events uint32) {
+	if so.serving {
+		return
+	}
+	if events&unix.EPOLLOUT != 0 {
+		so.full = false
+		so.send()
+	}
+	if so.interest&events&unix.EPOLLIN != 0 {
+		so.read()
+	} else if events&(unix.EPOLLERR|unix.EPOLLHUP) != 0 {
+		so.client.Kill()
+	}
+	so.settle()
+}
+
+func (so *socket) read() {
+	l := so.loop
+	l.reads++
+	n, err := epoll.Read(so.fd, l.input)
+	switch {
+	case n > 0:
+		so.markActive()
+		so.serve(l.input[:n])
+	case err == nil:
+		so.drained = true
+	case !errors.Is(err, unix.EAGAIN):
+		so.client.Kill()
+	}
+}
+
+// collect takes the client's mail, or notices that it is to be closed.
+func (so *socket) collect() {
+	if so.registered && !so.closed && !so.serving {
+		so.serve(nil)
+		so.settle()
+	}
+}
+
+func (so *socket) resume() {
+	if so.loop.reads++; !so.paused.Load() {
+		so.collect()
+	}
+}
+
+func (so *socket) serve(input []byte) {
+	l := so.loop
+	so.serving = true
+	out := so.client.Serve(input, l.output[:0])
+	so.serving, l.output = false, out
+	sent := 0
+	if len(out) > 0 && len(so.queue) == 0 && so.server.e.Acknowledged(so.client.Position()) {
+		sent = so.write(out)
+	}
+	switch {
+	case sent == len(out):
+	case cap(out) > keptOutputBytes:
+		l.output = nil
+		so.enqueue(out, sent)
+	default:
+		so.enqueue(bufpool.Append(nil, out[sent:]), 0)
+	}
+}
+
+func (so *socket) write(bytes []byte) int {
+	if so.client.Killed() {
+		return 0
+	}
+	n, err := epoll.Write(so.fd, bytes)
+	if err != nil && !errors.Is(err, unix.EAGAIN) {
+		so.client.Kill()
+	}
+	so.full = n < len(bytes)
+	return n
+}
+
+func (so *socket) send() {
+	for !so.full && !so.client.Killed() {
+		bytes := so.sendable()
+		if bytes == nil {
+			return
+		}
+		if n := so.write(bytes); n > 0 {
+			so.sent(n)
+		}
+	}
+}
+
+// release sends what the log now allows, and reports whether the socket no longer waits for it.
+func (so *socket) release() bool {
+	if !so.closed {
+		if so.send(); !so.serving {
+			so.settle()
+		}
+	}
+	so.inHeld = !so.closed && len(so.queue) > 0 && !so.full
+	return !so.inHeld
+}
+
+// settle arranges whatever the socket must wait for next, or closes it.
+func (so *socket) settle() {
+	l, cl := so.loop, so.client
+	finished := cl.Closing() || so.drained && !cl.HasBacklog()
+	if cl.Killed() || finished && len(so.queue) == 0 || so.drained && cl.Waiting() {
+		so.shut()
+		return
+	}
+	var interest uint32
+	switch {
+	case finished || so.paused.Load():
+	case !cl.HasBacklog():
+		interest = unix.EPOLLIN
+	case !so.inBacklog:
+		so.inBacklog, l.backlog = true, append(l.backlog, so)
+	}
+	if so.full {
+		interest |= unix.EPOLLOUT
+	} else if len(so.queue) > 0 && !so.inHeld {
+		so.inHeld, l.held = true, append(l.held, so)
+	}
+	if interest != so.interest {
+		if so.interest = interest; l.poller.Modify(so.fd, interest) != nil {
+			so.shut()
+		}
+	}
+}
+
+func (so *socket) shut() {
+	so.closed, so.loop.sockets[so.fd] = true, nil
+	so.close()
+	so.loop.poller.Discard(so.fd)
+}
