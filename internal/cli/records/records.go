@@ -3,7 +3,7 @@
 //
 // A record is one JSON value with the line on which it starts. Memory use
 // follows the largest record, not the file. JSON Lines are only split here, so
-// that a bad line does not hide the ones after it; Fields validates them.
+// that a bad line does not hide the ones after it.
 package records
 
 import (

@@ -16,9 +16,8 @@ import (
 // list describes each record as line:text or line!fault, then any final error.
 func list(src io.Reader, format Format) string {
 	var out []string
-	fields := NewFields()
 	err := Read(src, format, func(r Record) error {
-		if _, err := fields.Pick(r.JSON); err != nil {
+		if err := Validate(r.JSON); err != nil {
 			out = append(out, fmt.Sprintf("%d!%v", r.Line, err))
 		} else {
 			out = append(out, fmt.Sprintf("%d:%s", r.Line, r.JSON))
@@ -96,13 +95,15 @@ func TestPick(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	f.Add(`{"a":{"b":[1]}}` + "\n{")
+	f.Add(`{"b":{"c":[1]},"x":"a long \"text\\","a":["}"]}` + "\n{")
 	f.Add("[{},\n[]] 1")
 	f.Fuzz(func(t *testing.T, input string) {
-		fields := NewFields("a.b.0")
+		fields := NewFields("a", "b.c.0")
 		_ = Read(strings.NewReader(input), Auto, func(r Record) error {
-			if _, err := fields.Pick(r.JSON); err == nil && !json.Valid(r.JSON) {
-				t.Errorf("accepted %q", r.JSON)
+			got, err := fields.Pick(r.JSON)
+			var want map[string]json.RawMessage
+			if Validate(r.JSON) == nil && json.Unmarshal(r.JSON, &want) == nil && (err != nil || !bytes.Equal(got[0], want["a"])) {
+				t.Errorf("%q: got %q, %v", r.JSON, got, err)
 			}
 			return nil
 		})

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,6 +60,7 @@ type batch struct {
 type item struct {
 	line         int64
 	key, command span
+	document     span // Within the command; empty for a dump.
 	expireAtMs   int64
 	problem      error
 }
@@ -143,6 +145,9 @@ func (s *sender) Read(p []byte) (int, error) {
 
 func (s *sender) add(record records.Record) error {
 	e, err := s.parse(record.JSON)
+	if err != nil {
+		err = cmp.Or(records.Validate(record.JSON), err)
+	}
 	if errors.Is(err, errNotExported) && !s.anyParsed {
 		return &records.LineError{Line: record.Line, Err: err} // The rest would say the same.
 	}
@@ -150,7 +155,10 @@ func (s *sender) add(record records.Record) error {
 	if err == nil {
 		s.anyParsed = true
 		it.key.start, it.command.start = len(b.keys), len(b.commands)
-		b.keys, b.commands = append(b.keys, e.key...), s.dialect.appendCommand(b.commands, e)
+		b.keys = append(b.keys, e.key...)
+		if b.commands, it.document = s.dialect.appendCommand(b.commands, e); e.document == nil {
+			it.document = span{}
+		}
 		it.key.end, it.command.end = len(b.keys), len(b.commands)
 	}
 	if b.items = append(b.items, it); len(b.items) < batchRecords && len(b.commands) < batchBytes {
@@ -202,7 +210,14 @@ func (r *receiver) settle(ctx context.Context, b *batch, it item) error {
 	if err != nil {
 		return err
 	}
-	switch result := classify(reply); {
+	result := classify(reply)
+	if document := it.document.of(b.commands); result != stored && len(document) > 0 {
+		if err := records.Validate(document); err != nil {
+			r.report(it.line, err) // The root cause, in the same words for every server.
+			return nil
+		}
+	}
+	switch {
 	case result == hopeless:
 		return reply.Err()
 	case result == rejected:

@@ -23,7 +23,8 @@ type dialect struct {
 	replace   bool
 }
 
-func (d dialect) appendCommand(dst []byte, e entry) []byte {
+// appendCommand also returns where in the result the value is.
+func (d dialect) appendCommand(dst []byte, e entry) ([]byte, span) {
 	expiry := "0"
 	if e.expireAtMs != 0 {
 		expiry = strconv.FormatInt(e.expireAtMs, 10)
@@ -54,7 +55,7 @@ func (d dialect) appendCommand(dst []byte, e entry) []byte {
 }
 
 // appendStore appends the command: name... key [beforeValue] value options...
-func appendStore(dst []byte, name []string, key []byte, beforeValue string, value []byte, options []string) []byte {
+func appendStore(dst []byte, name []string, key []byte, beforeValue string, value []byte, options []string) ([]byte, span) {
 	count := len(name) + 2 + len(options)
 	if beforeValue != "" {
 		count++
@@ -69,10 +70,11 @@ func appendStore(dst []byte, name []string, key []byte, beforeValue string, valu
 		w.BulkString(beforeValue)
 	}
 	w.Bulk(value)
+	end := len(w.Buf) - len("\r\n")
 	for _, option := range options {
 		w.BulkString(option)
 	}
-	return w.Buf
+	return w.Buf, span{end - len(value), end}
 }
 
 // outcome is what became of one entry.

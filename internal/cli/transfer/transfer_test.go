@@ -95,7 +95,7 @@ func BenchmarkEncode(b *testing.B) {
 		_, _ = input.Seek(0, io.SeekStart)
 		err := records.Read(input, records.Auto, func(record records.Record) error {
 			e, err := parse(record.JSON)
-			command = dialect{}.appendCommand(command[:0], e)
+			command, _ = dialect{}.appendCommand(command[:0], e)
 			return err
 		})
 		if err != nil {
