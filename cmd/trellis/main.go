@@ -1,14 +1,15 @@
-// Trellis is a Redis-compatible server with JSON as a native type.
+// Trellis is a Redis-compatible server with JSON as a native type, and the
+// command line for it. Run "trellis --help" for its use.
 package main
 
 import (
-	"fmt"
 	"os"
+
+	"github.com/trellis-store/trellis/internal/cli"
+	"github.com/trellis-store/trellis/internal/version"
 )
 
 func main() {
-	if err := serve(os.Args[1:]); err != nil {
-		fmt.Fprintln(os.Stderr, "trellis:", err)
-		os.Exit(1)
-	}
+	root := cli.New(version.Trellis, serve)
+	os.Exit(cli.Main(root, os.Args[1:]))
 }
