@@ -89,6 +89,9 @@ func (c *Cell) Heap() *mem.Heap { return c.store.arena.Heap() }
 // Names returns the numbered names that packed values may use. They hold in every Store with the same Hooks.
 func (c *Cell) Names() *intern.Table { return &c.store.hooks.names }
 
+// Hooks returns the Hooks of the key's Store.
+func (c *Cell) Hooks() *Hooks { return c.store.hooks }
+
 // Bytes returns the packed value, which a writer may change in place. It is empty
 // for a missing key and meaningless for an Object.
 func (c *Cell) Bytes() []byte { return c.record[c.valueAt:c.valueEnd:c.valueEnd] }

@@ -1,6 +1,8 @@
 package cell
 
 import (
+	"sync"
+
 	"github.com/trellis-store/trellis/internal/intern"
 	"github.com/trellis-store/trellis/internal/mem"
 )
@@ -61,7 +63,20 @@ type Hooks struct {
 	// every Object is freed on the spot.
 	Discard func(Object)
 
-	names intern.Table
+	names  intern.Table
+	shared [Kinds]struct {
+		once  sync.Once
+		state any
+	}
+}
+
+// Shared returns the state that all values of a kind have in common, which create
+// makes on first use.
+func Shared[T any](h *Hooks, kind Kind, create func(*Hooks) T) T {
+	s := &h.shared[kind]
+	s.once.Do(func() { s.state = create(h) })
+	state, _ := s.state.(T)
+	return state
 }
 
 func (h *Hooks) discard(o Object) {

@@ -3,7 +3,6 @@ package rdb
 import (
 	"bytes"
 	"errors"
-	"io"
 	"slices"
 )
 
@@ -85,10 +84,15 @@ func (v value) write(e *Encoder) {
 	case KindString:
 		e.String([]byte(v.Strings[0]))
 	case KindModule:
-		e.JSON(func(w io.Writer) {
-			for piece := range slices.Chunk([]byte(v.Strings[0]), 1000) {
-				_, _ = w.Write(piece)
+		if text := v.Strings[0]; len(text) < 60 {
+			e.JSON(func(dst []byte) []byte { return append(dst, text...) })
+			return
+		}
+		e.LargeJSON(func(pieceBytes int, write func([]byte) error) (err error) {
+			for piece := range slices.Chunk([]byte(v.Strings[0]), pieceBytes) {
+				err = write(piece)
 			}
+			return err
 		})
 	case KindList, KindSet:
 		if v.Kind == KindList {

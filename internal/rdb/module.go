@@ -1,8 +1,8 @@
 package rdb
 
 import (
+	"bytes"
 	"fmt"
-	"io"
 	"math"
 	"strconv"
 )
@@ -74,15 +74,21 @@ func (d *Decoder) ReadJSON(t Type) ([]byte, error) {
 // its length nor all of it is needed at once:
 //
 //	pieces = (more:u8 string)+     more is 1 on all but the last
+const (
+	lastPiece  = 0
+	morePieces = 1
+)
+
 func (d *Decoder) jsonPieces() ([]byte, error) {
-	more := d.byte()
-	text := d.string()
-	if more != 0 {
-		for text = append(d.text, text...); more != 0 && d.err == nil; {
-			more = d.byte()
-			text = append(text, d.string()...)
+	var pieces [][]byte // Joined once, which takes less memory than a growing buffer.
+	for d.byte() != lastPiece && d.err == nil {
+		if piece := d.string(); len(piece) > 0 {
+			pieces = append(pieces, bytes.Clone(piece))
 		}
-		d.text = reusable(text)
+	}
+	text := d.string()
+	if pieces != nil {
+		text = bytes.Join(append(pieces, text), nil)
 	}
 	return text, d.err
 }
@@ -185,21 +191,47 @@ func (d *Decoder) appendTreeContainer(text []byte, isObject bool, depth int) []b
 	return append(text, end)
 }
 
-// JSON writes a document. render must write it to w as compact, valid text.
-// Only the native format passes that on in pieces; the others need its length.
-func (e *Encoder) JSON(render func(w io.Writer)) {
-	if e.format.Vendor == Trellis {
-		e.begin(typeJSONPieces)
-	}
-	render((*jsonWriter)(e))
-	text := e.text
+// JSON writes a small document, which render appends as valid text.
+func (e *Encoder) JSON(render func(dst []byte) []byte) {
+	text := render(e.text)
 	e.text = reusable(text)
-	if e.format.Vendor == Trellis {
-		e.buf = append(e.buf, 0)
-		e.string(text)
+	if e.format.Vendor != Trellis {
+		e.moduleJSON(text)
 		return
 	}
+	e.begin(typeJSONPieces)
+	e.jsonPiece(text, lastPiece)
+}
 
+// LargeJSON writes a document that stream passes to write as valid text, in
+// pieces. Only the native format passes them on; the others need all at once.
+func (e *Encoder) LargeJSON(stream func(pieceBytes int, write func(piece []byte) error) error) {
+	if e.format.Vendor != Trellis {
+		var text []byte
+		collect := func(piece []byte) error {
+			text = append(text, piece...)
+			return e.err
+		}
+		if stream(bufferBytes, collect) == nil {
+			e.moduleJSON(text)
+		}
+		return
+	}
+	e.begin(typeJSONPieces)
+	// Its only errors are ours, which Err has.
+	_ = stream(bufferBytes, func(piece []byte) error {
+		e.jsonPiece(piece, morePieces)
+		return e.err
+	})
+	e.jsonPiece(nil, lastPiece)
+}
+
+func (e *Encoder) jsonPiece(piece []byte, more byte) {
+	e.buf = append(e.buf, more)
+	e.string(piece)
+}
+
+func (e *Encoder) moduleJSON(text []byte) {
 	// Redis 8.8 rounds some doubles wrongly from text, so it gets CBOR.
 	cbor, exact := appendJSONAsCBOR(e.cbor, text)
 	e.cbor = reusable(cbor)
@@ -215,18 +247,4 @@ func (e *Encoder) JSON(render func(w io.Writer)) {
 	e.length(moduleString)
 	e.string(body)
 	e.length(moduleEnd)
-}
-
-// jsonWriter collects a document's text for its Encoder.
-type jsonWriter Encoder
-
-func (w *jsonWriter) Write(text []byte) (int, error) {
-	e := (*Encoder)(w)
-	if e.format.Vendor == Trellis && len(e.text) >= bufferBytes {
-		e.buf = append(e.buf, 1)
-		e.string(e.text)
-		e.text = e.text[:0]
-	}
-	e.text = append(e.text, text...)
-	return len(text), e.err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/trellis-store/trellis/internal/rdb"
 	"github.com/trellis-store/trellis/internal/table"
 	"github.com/trellis-store/trellis/internal/types/hash"
+	"github.com/trellis-store/trellis/internal/types/json"
 	"github.com/trellis-store/trellis/internal/types/list"
 	"github.com/trellis-store/trellis/internal/types/set"
 	"github.com/trellis-store/trellis/internal/types/zset"
@@ -60,8 +61,14 @@ func Encode(e *rdb.Encoder, v Value) {
 		}
 	case cell.Stream:
 		encodeStream(e, v.Object)
+	case cell.JSON:
+		if v.Object != nil {
+			e.LargeJSON(json.FrozenRoot(v.Object).Stream)
+		} else {
+			e.JSON(json.StoreFor(v.packed.Hooks()).Root(v.packed).AppendJSON)
+		}
 	default:
-		panic("values: cannot encode a value of type " + v.Kind.String())
+		panic("values: a missing key has no value")
 	}
 }
 

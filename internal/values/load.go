@@ -6,6 +6,7 @@ import (
 	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/rdb"
 	"github.com/trellis-store/trellis/internal/types/hash"
+	"github.com/trellis-store/trellis/internal/types/json"
 	"github.com/trellis-store/trellis/internal/types/list"
 	"github.com/trellis-store/trellis/internal/types/set"
 	"github.com/trellis-store/trellis/internal/types/zset"
@@ -52,6 +53,8 @@ func (l *Loader) Load(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
 		err = l.loadHash(d, t, c)
 	case rdb.KindStream:
 		err = loadStream(d, t, c)
+	case rdb.KindModule:
+		err = loadJSON(d, t, c)
 	case rdb.KindArray:
 		err = d.SkipArray()
 	default:
@@ -82,6 +85,17 @@ func loadString(d *rdb.Decoder, c *cell.Cell) error {
 		copy(c.Reset(cell.String, len(s)), s)
 	}
 	return err
+}
+
+func loadJSON(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
+	text, err := d.ReadJSON(t)
+	if err != nil {
+		return err
+	}
+	if err := json.StoreFor(c.Hooks()).Load(c, text); err != nil {
+		return &rdb.UnsupportedError{What: "its JSON is refused: " + err.Error()}
+	}
+	return nil
 }
 
 func loadList(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {

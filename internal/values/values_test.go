@@ -17,6 +17,7 @@ import (
 	"github.com/trellis-store/trellis/internal/mem/memtest"
 	"github.com/trellis-store/trellis/internal/rdb"
 	"github.com/trellis-store/trellis/internal/types/hash"
+	"github.com/trellis-store/trellis/internal/types/json"
 	"github.com/trellis-store/trellis/internal/types/list"
 	"github.com/trellis-store/trellis/internal/types/set"
 	"github.com/trellis-store/trellis/internal/types/stream"
@@ -30,6 +31,10 @@ func fill(c *cell.Cell, kind cell.Kind, n int, prefix string) {
 	c.Expect(kind)
 	if kind == cell.Stream {
 		stream.Create(c)
+	} else if kind == cell.JSON {
+		element := fmt.Sprintf(`{"text":"%x\n","exact":[0.1,1e999,123456789012345678901234567890]},`, prefix)
+		_ = json.StoreFor(c.Hooks()).Load(c, []byte("["+strings.Repeat(element, n)+"null]"))
+		return
 	}
 	for i := range n {
 		s := []byte(prefix + strconv.Itoa(i))
@@ -90,6 +95,8 @@ func describe(c *cell.Cell) []string {
 			add(string(f.Name), " ", string(f.Value), " ", f.ExpireAtMs)
 		}
 		slices.Sort(lines)
+	case cell.JSON:
+		add(json.StoreFor(c.Hooks()).Root(c).String())
 	default:
 		describeStream(stream.Of(c), add)
 	}
@@ -118,7 +125,7 @@ func describeStream(s *stream.Stream, add func(...any)) {
 func TestValuesSurvive(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		from, to := newKey(t), newKey(t)
-		fill(from, cell.Kind(rapid.IntRange(int(cell.String), int(cell.Kinds)-2).Draw(t, "kind")),
+		fill(from, cell.Kind(rapid.IntRange(int(cell.String), int(cell.JSON)).Draw(t, "kind")),
 			rapid.SampledFrom([]int{1, 2, 30, 200, 1100}).Draw(t, "elements"),
 			rapid.SampledFrom([]string{"", "-", "\x00é", strings.Repeat("p", 1000)}).Draw(t, "prefix"))
 		want, v := describe(from), Of(from)
@@ -165,7 +172,7 @@ func TestInvalidValuesLeaveNoKey(t *testing.T) {
 // FuzzLoad checks that whatever is accepted is a sound value that survives, and
 // that nothing leaks either way.
 func FuzzLoad(f *testing.F) {
-	for kind := cell.String; kind < cell.Kinds-1; kind++ {
+	for kind := cell.String; kind < cell.Kinds; kind++ {
 		c := newKey(f)
 		fill(c, kind, 12, "")
 		f.Add(new(Codec).Append(nil, Of(c)))
@@ -184,7 +191,7 @@ func FuzzLoad(f *testing.F) {
 }
 
 func BenchmarkLoad(b *testing.B) {
-	for kind := cell.String; kind < cell.Kinds-1; kind++ {
+	for kind := cell.String; kind < cell.Kinds; kind++ {
 		for _, n := range []int{2, 20, 100_000} {
 			b.Run(fmt.Sprint(kind, "/", n), func(b *testing.B) {
 				c, codec := newKey(b), Codec{Loader: Loader{Trusted: true}}

@@ -45,6 +45,16 @@ func NewStore() *Store {
 	return s
 }
 
+// StoreFor returns the Store of the cells that have these hooks. The first call
+// creates it and sets the release hook.
+func StoreFor(hooks *cell.Hooks) *Store {
+	return cell.Shared(hooks, cell.JSON, func(hooks *cell.Hooks) *Store {
+		s := NewStore()
+		hooks.Release[cell.JSON] = s.Release
+		return s
+	})
+}
+
 // Limits returns the current limits.
 func (s *Store) Limits() Limits { return *s.limits.Load() }
 
