@@ -32,7 +32,7 @@ func fill(c *cell.Cell, kind cell.Kind, n int, prefix string) {
 	if kind == cell.Stream {
 		stream.Create(c)
 	} else if kind == cell.JSON {
-		element := fmt.Sprintf(`{"text":"%x\n","exact":[0.1,1e999,123456789012345678901234567890]},`, prefix)
+		element := fmt.Sprintf(`{"text":"%x\n","exact":[0.1,0.10000000000000000001,123456789012345678901234567890]},`, prefix)
 		_ = json.StoreFor(c.Hooks()).Load(c, []byte("["+strings.Repeat(element, n)+"null]"))
 		return
 	}
