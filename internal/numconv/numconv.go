@@ -3,6 +3,7 @@ package numconv
 
 import (
 	"bytes"
+	"errors"
 	"math"
 	"strconv"
 
@@ -44,8 +45,29 @@ func ParseFloat(b []byte) (float64, bool) {
 	if f, ok := parseShortDecimal(b); ok {
 		return f, true
 	}
+	f, inRange, ok := parseAnyFloat(b)
+	return f, ok && inRange
+}
+
+// ParseFloatLoosely reads a float64 as the score ranges and SORT do. Unlike
+// ParseFloat it skips leading spaces, reads the empty string as 0, and rounds a
+// value that is not inRange to zero or infinity.
+func ParseFloatLoosely(b []byte) (f float64, inRange, ok bool) {
+	if f, ok := parseShortDecimal(b); ok || len(b) == 0 {
+		return f, true, true
+	}
+	return parseAnyFloat(bytes.TrimLeft(b, " \t\n\v\f\r"))
+}
+
+func parseAnyFloat(b []byte) (f float64, inRange, ok bool) {
+	switch string(b) {
+	case "+inf":
+		return math.Inf(1), true, true
+	case "-inf":
+		return math.Inf(-1), true, true
+	}
 	if bytes.IndexByte(b, '_') >= 0 {
-		return 0, false
+		return 0, false, false
 	}
 	text, exponent := mem.ViewString(b), "eE"
 	if bytes.ContainsAny(b, "xX") {
@@ -55,12 +77,12 @@ func ParseFloat(b []byte) (float64, bool) {
 	}
 	f, err := strconv.ParseFloat(text, 64)
 	if err != nil || math.IsNaN(f) {
-		return 0, false
+		return f, false, errors.Is(err, strconv.ErrRange)
 	}
 	if i := bytes.IndexAny(b, exponent); i >= 0 {
 		b = b[:i]
 	}
-	return f, f != 0 || !bytes.ContainsAny(b, "123456789")
+	return f, f != 0 || !bytes.ContainsAny(b, "123456789"), true
 }
 
 // parseShortDecimal handles up to 15 digits with an optional point, for which one

@@ -104,6 +104,24 @@ func appendBulk[T string | []byte](w *Writer, b T) {
 	w.Buf = w.Buf[:at+n+2]
 }
 
+// BulkJoined writes one string that is given in two parts.
+func (w *Writer) BulkJoined(head, tail []byte) {
+	const framing = 16
+	size := len(head) + len(tail)
+	if cap(w.Buf)-len(w.Buf) < size+framing && !w.Grow(size+framing) {
+		return
+	}
+	at := len(w.Buf)
+	room := w.Buf[at:cap(w.Buf)]
+	n := len(appendHeader(room[:0], '$', int64(size)))
+	if len(head) > 0 {
+		n += copy(room[n:], head)
+	}
+	n += copy(room[n:], tail)
+	*(*[2]byte)(room[n:]) = [2]byte{'\r', '\n'}
+	w.Buf = w.Buf[:at+n+2]
+}
+
 // Grow makes room for n more bytes. Past MaxReplyBytes it sets Overflowed and returns false.
 func (w *Writer) Grow(n int) bool {
 	if w.Overflowed = w.Overflowed || n > MaxReplyBytes-len(w.Buf); w.Overflowed {

@@ -36,6 +36,14 @@ func (v View) Len() int {
 	return v.packed.Len()
 }
 
+// Encoding returns Redis's name for the form that is closest to the list's.
+func (v View) Encoding() string {
+	if v.large != nil {
+		return "quicklist"
+	}
+	return "listpack"
+}
+
 func (v View) codec() codec {
 	if v.large != nil {
 		return v.large.codec

@@ -3,6 +3,7 @@ package zset
 import (
 	"iter"
 	"math"
+	"math/rand/v2"
 	"sort"
 
 	"github.com/trellis-store/trellis/internal/cell"
@@ -225,14 +226,34 @@ func (v View) Scan(cursor uint64, count int, visit func(member []byte, score flo
 		}
 		return 0
 	}
-	var room [batchSize]mem.Ref
-	for refs := room[:0]; ; refs = refs[:0] {
-		refs, cursor = l.members.Scan(refs, cursor)
-		for _, ref := range refs {
+	return l.members.ScanCount(cursor, count, func(record []byte) {
+		member, _ := l.members.Key(record)
+		visit(member, loadScore(record))
+	})
+}
+
+// Encoding returns Redis's name for the form that is closest to the set's.
+func (v View) Encoding() string {
+	if v.large != nil {
+		return "skiplist"
+	}
+	return "listpack"
+}
+
+// Sample visits n different members, chosen uniformly. n is at most Len.
+func (v View) Sample(n int, random *rand.Rand, visit func(member []byte, score float64)) {
+	if l := v.large; l != nil {
+		for _, ref := range l.members.Sample(nil, n, random) {
 			visit(l.member(ref), loadScore(l.arena.View(ref)))
 		}
-		if count -= len(refs); count <= 0 || cursor == 0 {
-			return cursor
+		return
+	}
+	left := v.Len()
+	for member, score := range v.All() {
+		if random.IntN(left) < n {
+			visit(member, score)
+			n--
 		}
+		left--
 	}
 }
