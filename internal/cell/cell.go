@@ -32,6 +32,7 @@ type Cell struct {
 
 	flags             byte
 	created           bool
+	replaced          Kind
 	store             *Store
 	key               []byte
 	hash              uint64
@@ -64,11 +65,12 @@ func (c *Cell) Claim(buffer []byte) []byte {
 // Exists reports whether the key exists.
 func (c *Cell) Exists() bool { return c.ref != 0 }
 
-// TakeCreated reports whether this Cell has created the key since it was last asked.
-func (c *Cell) TakeCreated() bool {
-	created := c.created
-	c.created = false
-	return created
+// TakeHistory reports whether this Cell has created the key since it was last asked,
+// and the kind of the value that it has replaced, if any.
+func (c *Cell) TakeHistory() (created bool, replaced Kind) {
+	created, replaced = c.created, c.replaced
+	c.created, c.replaced = false, None
+	return created, replaced
 }
 
 // Kind returns the value's kind, or for a missing key the kind that it was opened as.
@@ -132,6 +134,9 @@ func (c *Cell) Reset(kind Kind, n int) []byte {
 
 // ResetExpiring is Reset and SetExpireAtMs in one step.
 func (c *Cell) ResetExpiring(kind Kind, n int, atMs int64) []byte {
+	if c.ref != 0 {
+		c.replaced = c.Kind()
+	}
 	c.releaseValue()
 	c.reshape(expiring(c.flags&epochFlag|byte(kind), atMs), 0, c.valueEnd-c.valueAt, n)
 	c.storeExpiry(atMs)

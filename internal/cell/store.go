@@ -39,7 +39,7 @@ func (s *Store) NextEpoch() { s.epoch ^= epochFlag }
 // Open points c at a key. If the key is missing, a write through c creates it
 // with the given kind, and key must stay unchanged until then.
 func (s *Store) Open(c *Cell, key []byte, hash uint64, kind Kind) {
-	c.store, c.key, c.hash, c.created = s, key, hash, false
+	c.store, c.key, c.hash, c.created, c.replaced = s, key, hash, false, None
 	var keyEnd int
 	if c.ref, c.record, keyEnd = s.Table.Find(key, hash); c.ref == 0 {
 		c.flags, c.valueAt, c.valueEnd = byte(kind), 0, 0

@@ -5,7 +5,9 @@ package commands
 import (
 	"github.com/trellis-store/trellis/internal/commands/connection"
 	"github.com/trellis-store/trellis/internal/commands/keys"
+	"github.com/trellis-store/trellis/internal/commands/pubsub"
 	"github.com/trellis-store/trellis/internal/commands/strings"
+	"github.com/trellis-store/trellis/internal/commands/tracking"
 	"github.com/trellis-store/trellis/internal/commands/transactions"
 	"github.com/trellis-store/trellis/internal/engine"
 )
@@ -14,6 +16,8 @@ import (
 func Install(e *engine.Engine) {
 	connection.Install(e)
 	keys.Install(e)
+	pubsub.Install(e)
 	strings.Install(e)
+	tracking.Install(e)
 	transactions.Install(e)
 }

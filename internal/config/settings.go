@@ -37,6 +37,9 @@ type Config struct {
 	AppendOnly  Bool
 	AppendFsync Enum
 
+	KeyspaceEvents EventClasses
+	TrackedKeys    Int
+
 	SlowLogMicros Int
 
 	settings []*Setting
@@ -80,6 +83,9 @@ func (c *Config) table() []*Setting {
 		{"save", c.Save.checkedBy(checkSavePoints), "3600 1 300 100 60 10000", Live, "Pairs of seconds and changes after which a snapshot is due."},
 		{"appendonly", &c.AppendOnly, "yes", Live, "Log each write before its reply."},
 		{"appendfsync", c.AppendFsync.oneOf("everysec", "always", "no"), "everysec", Live, "When the log is synced to disk."},
+
+		{"notify-keyspace-events", &c.KeyspaceEvents, "", Live, "Letters of the keyspace notifications to publish."},
+		{"tracking-table-max-keys", c.TrackedKeys.between(0, math.MaxInt64), "1000000", Live, "Most keys remembered for client-side caches; 0 is no limit."},
 
 		{"slowlog-log-slower-than", c.SlowLogMicros.between(-1, math.MaxInt64), "10000", Live, "Microseconds from which a command counts as slow; -1 is never."},
 	}

@@ -10,11 +10,13 @@ type EventClass byte
 
 // The classes that do not follow from a value's kind.
 const (
-	ClassGeneric EventClass = 'g'
-	ClassExpired EventClass = 'x'
-	ClassEvicted EventClass = 'e'
-	ClassMiss    EventClass = 'm'
-	ClassNew     EventClass = 'n'
+	ClassGeneric     EventClass = 'g'
+	ClassExpired     EventClass = 'x'
+	ClassEvicted     EventClass = 'e'
+	ClassMiss        EventClass = 'm'
+	ClassNew         EventClass = 'n'
+	ClassOverwritten EventClass = 'o'
+	ClassTypeChanged EventClass = 'c'
 )
 
 var kindClasses = [cell.Kinds]EventClass{
@@ -108,8 +110,14 @@ func (c *Call) PersistKey(k *cell.Cell) bool {
 func (c *Call) announce(db int, k *cell.Cell, class EventClass, event string) {
 	c.w.e.breakWatches(db, k.Key(), k.KeyHash())
 	c.signal(db, k.Key(), k.KeyHash())
-	if k.TakeCreated() {
+	created, replaced := k.TakeHistory()
+	if created && replaced == cell.None {
 		c.observe(Event{Class: ClassNew, Name: "new", DB: db, Key: k.Key()})
+	} else if replaced != cell.None && class != kindClasses[cell.JSON] {
+		c.observe(Event{Class: ClassOverwritten, Name: "overwritten", DB: db, Key: k.Key()})
+		if replaced != k.Kind() {
+			c.observe(Event{Class: ClassTypeChanged, Name: "type_changed", DB: db, Key: k.Key()})
+		}
 	}
 	c.observe(Event{Class: class, Name: event, DB: db, Key: k.Key(), Modified: true})
 }

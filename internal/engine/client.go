@@ -44,7 +44,11 @@ type Client struct {
 	// Subscriptions counts channels and patterns. While it has any, a RESP2 client
 	// may send only Subscribed commands.
 	Subscriptions atomic.Int32
-	Monitoring    atomic.Bool
+	// Subscribed splits that count into channels, patterns and shard channels.
+	Subscribed [3]int
+	// Tracking is nil unless the client keeps a cache.
+	Tracking   *Tracking
+	Monitoring atomic.Bool
 	// Muted drops replies, and SkipReplies drops that many.
 	Muted       bool
 	SkipReplies int
@@ -65,6 +69,17 @@ type Client struct {
 	mailbox  mailbox
 	closing  atomic.Bool
 	killed   atomic.Bool
+}
+
+// Tracking is how a client wants to hear of changes to the keys that it caches.
+type Tracking struct {
+	Broadcast, OptIn, OptOut, NoLoop bool
+	// Redirect is the ID of the client that gets the messages, or 0.
+	Redirect       int64
+	RedirectBroken atomic.Bool
+	// Caching says that CLIENT CACHING has reversed OptIn or OptOut for the next command.
+	Caching  bool
+	Prefixes []string
 }
 
 type clientList struct {

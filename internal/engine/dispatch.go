@@ -28,13 +28,12 @@ func (w *worker) runRequests(cl *Client, outputLimit int) (ran int) {
 	if len(w.requests) == 0 {
 		return 0
 	}
-	replyAt := 0
 	defer func() {
 		if invariants.Enabled {
 			return
 		}
 		if fault := recover(); fault != nil {
-			w.reply.Buf = w.reply.Buf[:replyAt]
+			w.reply.Buf = w.reply.Buf[:w.replyAt]
 			w.survive(cl, fault)
 		}
 	}()
@@ -42,13 +41,13 @@ func (w *worker) runRequests(cl *Client, outputLimit int) (ran int) {
 	untimed, wasLarge := 0, w.sawLarge
 	for ran < len(w.requests) {
 		r := &w.requests[ran]
-		replyAt, w.sawLarge = len(w.reply.Buf), false
+		w.replyAt, w.sawLarge = len(w.reply.Buf), false
 		if !w.execute(cl, r) {
 			break
 		}
 		ran++
 		if cl.Muted || cl.SkipReplies > 0 {
-			w.reply.Buf, cl.SkipReplies = w.reply.Buf[:replyAt], max(cl.SkipReplies-1, 0)
+			w.reply.Buf, cl.SkipReplies = w.reply.Buf[:w.replyAt], max(cl.SkipReplies-1, 0)
 		}
 		if r.ran && (timeAll || r.spec.Flags&Fast == 0 && (w.sawLarge || r.spec.oneKey == 0)) {
 			w.settle(cl, w.requests[untimed:ran], true)
@@ -96,7 +95,11 @@ func (w *worker) execute(cl *Client, r *request) bool {
 		flags, shards = flags|cl.tx.flags, cl.tx.shards
 	}
 	if flags&Exclusive != 0 && !queue {
-		w.exclude()
+		// All mail has arrived now, and none may follow the reply to an UNSUBSCRIBE.
+		if w.exclude(); cl.mailbox.full.Load() {
+			cl.collectMail(&w.reply)
+			w.replyAt = len(w.reply.Buf)
+		}
 	}
 	if err := w.admit(c, flags); err != nil {
 		if errors.Is(err, ErrRetry) {
@@ -215,6 +218,9 @@ func (w *worker) invoke(c *Call) error {
 	err := c.Spec.Run(c)
 	if c.changed {
 		w.logAsSent(c)
+	}
+	if c.Client.Tracking != nil {
+		w.e.AfterTracked(c)
 	}
 	if c.Reply.Overflowed {
 		c.Reply.Overflowed, err = false, resp.ErrReplyTooBig

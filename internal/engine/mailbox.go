@@ -81,6 +81,24 @@ func (c *Call) Send(message []byte, to ...*Client) {
 	}
 }
 
+// AtCommit has fn called when this command, or the transaction or script around it,
+// ends, so that it can Send one message about several changes.
+func (c *Call) AtCommit(fn func(*Call)) { c.w.atCommit = append(c.w.atCommit, fn) }
+
+func (w *worker) runAtCommit() {
+	for _, fn := range w.atCommit {
+		fn(&w.call)
+	}
+	w.atCommit = w.atCommit[:0]
+}
+
+// Unmute lets what the command has written so far through to a Muted client.
+func (c *Call) Unmute() {
+	if c.Caller == nil {
+		c.w.replyAt = len(c.Reply.Buf)
+	}
+}
+
 // A Suspension is a request whose reply comes later. Its client executes nothing meanwhile.
 type Suspension struct {
 	client    *Client

@@ -44,9 +44,11 @@ type worker struct {
 	record      []byte
 	readyKeys   []dbKey
 	outbox      outbox
+	atCommit    []func(*Call)
 
 	batch
 	reply      resp.Writer
+	replyAt    int // Where the current request's reply starts.
 	asideReply resp.Writer
 	keyword    [32]byte
 	system     Client // Stands in for a client in background work.
@@ -162,6 +164,9 @@ func (w *worker) unlock() {
 func (w *worker) commit() {
 	if len(w.readyKeys) > 0 {
 		w.serveWaiters()
+	}
+	if len(w.atCommit) > 0 {
+		w.runAtCommit()
 	}
 	if len(w.record) > 0 {
 		w.appendRecord()

@@ -21,7 +21,7 @@ func Install(e *engine.Engine) {
 			Doc: engine.Doc{Summary: "Switch the connection to another database.", Syntax: "index", Since: "1.0.0", Cost: "O(1)"}},
 		engine.Spec{Name: "QUIT", Arity: -1, Flags: anyTime | engine.Immediate | engine.Subscribed, Run: runQuit,
 			Doc: engine.Doc{Summary: "Close the connection.", Since: "1.0.0", Cost: "O(1)"}},
-		engine.Spec{Name: "RESET", Arity: 1, Flags: anyTime | engine.Immediate | engine.Subscribed, Run: runReset,
+		engine.Spec{Name: "RESET", Arity: 1, Flags: anyTime | engine.Exclusive | engine.Immediate | engine.Subscribed, Run: runReset,
 			Doc: engine.Doc{Summary: "Return the connection to the state of a new one.", Since: "6.2.0", Cost: "O(1)"}},
 		engine.Spec{Name: "HELLO", Arity: -1, Flags: anyTime, Run: runHello,
 			Doc: engine.Doc{Summary: "Choose the protocol version, and describe the server.", Syntax: "[protover [AUTH username password] [SETNAME clientname]]", Since: "6.0.0", Cost: "O(1)"}},
