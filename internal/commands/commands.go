@@ -4,8 +4,12 @@ package commands
 
 import (
 	"github.com/trellis-store/trellis/internal/commands/connection"
+	"github.com/trellis-store/trellis/internal/commands/geospatial"
 	"github.com/trellis-store/trellis/internal/commands/keys"
+	"github.com/trellis-store/trellis/internal/commands/lists"
 	"github.com/trellis-store/trellis/internal/commands/pubsub"
+	"github.com/trellis-store/trellis/internal/commands/sortedsets"
+	"github.com/trellis-store/trellis/internal/commands/sorting"
 	"github.com/trellis-store/trellis/internal/commands/strings"
 	"github.com/trellis-store/trellis/internal/commands/tracking"
 	"github.com/trellis-store/trellis/internal/commands/transactions"
@@ -17,6 +21,10 @@ func Install(e *engine.Engine) {
 	connection.Install(e)
 	keys.Install(e)
 	pubsub.Install(e)
+	lists.Install(e)
+	sortedsets.Install(e)
+	geospatial.Install(e)
+	sorting.Install(e)
 	strings.Install(e)
 	tracking.Install(e)
 	transactions.Install(e)

@@ -36,14 +36,6 @@ func (v View) Len() int {
 	return v.packed.Len()
 }
 
-// Encoding returns Redis's name for the form that is closest to the list's.
-func (v View) Encoding() string {
-	if v.large != nil {
-		return "quicklist"
-	}
-	return "listpack"
-}
-
 func (v View) codec() codec {
 	if v.large != nil {
 		return v.large.codec
@@ -88,6 +80,12 @@ func (v View) RunAt(i, n int) Run {
 		v.Prefetch(i + to - pos)
 	}
 	return Run{v.codec(), leaf, pos, to}
+}
+
+// RunBefore returns at least one and at most n elements that end before element i.
+func (v View) RunBefore(i, n int) Run {
+	leaf, pos := v.leafAt(i - 1)
+	return Run{v.codec(), leaf, max(0, pos+1-n), pos + 1}
 }
 
 // Len returns the number of elements in the run.

@@ -2,6 +2,7 @@ package zset
 
 import (
 	"github.com/trellis-store/trellis/internal/keysort"
+	"github.com/trellis-store/trellis/internal/mem"
 	"github.com/trellis-store/trellis/internal/table"
 )
 
@@ -38,5 +39,12 @@ func (v View) PrefetchScore(score float64) {
 func (v View) PrefetchRank(rank int) {
 	if l := v.large; l != nil {
 		l.order.Prefetch(&l.arena, rank)
+	}
+}
+
+// PrefetchHandle starts loading the member that h names.
+func (v View) PrefetchHandle(h Handle) {
+	if l := v.large; l != nil {
+		l.arena.PrefetchRange(mem.Ref(h), 0, recordPrefetchBytes)
 	}
 }

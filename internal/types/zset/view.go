@@ -232,14 +232,6 @@ func (v View) Scan(cursor uint64, count int, visit func(member []byte, score flo
 	})
 }
 
-// Encoding returns Redis's name for the form that is closest to the set's.
-func (v View) Encoding() string {
-	if v.large != nil {
-		return "skiplist"
-	}
-	return "listpack"
-}
-
 // Sample visits n different members, chosen uniformly. n is at most Len.
 func (v View) Sample(n int, random *rand.Rand, visit func(member []byte, score float64)) {
 	if l := v.large; l != nil {

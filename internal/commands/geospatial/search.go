@@ -1,0 +1,124 @@
+package geospatial
+
+import (
+	"github.com/trellis-store/trellis/internal/commands/sortedsets"
+	"github.com/trellis-store/trellis/internal/engine"
+	"github.com/trellis-store/trellis/internal/geo"
+	"github.com/trellis-store/trellis/internal/keysort"
+	"github.com/trellis-store/trellis/internal/resp"
+	"github.com/trellis-store/trellis/internal/types/zset"
+)
+
+// A match is a member inside the area.
+type match struct {
+	handle   zset.Handle
+	score    float64
+	distance float64 // In the query's unit.
+}
+
+func (f searchForm) run(c *engine.Call) (err error) {
+	q, key, event := query{searchForm: f}, 1, "georadiusstore"
+	if f.center == inOptions && f.stores {
+		q.destinationAt, key, event = 1, 2, "geosearchstore"
+	}
+	if q.set, err = sortedsets.Read(c, c.Args[key]); err != nil {
+		return err
+	}
+	if err := q.parse(c, key); err != nil {
+		return err
+	}
+	var room [64]match
+	matches := q.arrange(q.find(room[:0]))
+	for _, m := range matches {
+		q.set.PrefetchHandle(m.handle)
+	}
+	if q.destinationAt == 0 {
+		q.reply(c.Reply, matches)
+		return nil
+	}
+	entries := make([]zset.Entry, len(matches))
+	for i, m := range matches {
+		if entries[i] = (zset.Entry{Member: q.set.Member(m.handle), Score: m.score}); q.storeDist {
+			entries[i].Score = m.distance
+		}
+	}
+	sortedsets.Store(c, c.Args[q.destinationAt], zset.Sorted(entries), event)
+	return nil
+}
+
+func (q *query) area() geo.Area {
+	if q.shape == box {
+		return geo.Box(q.point, q.width*q.unitMeters, q.height*q.unitMeters)
+	}
+	return geo.Circle(q.point, q.width*q.unitMeters)
+}
+
+// find appends the members inside the area. It reads scores only.
+func (q *query) find(matches []match) []match {
+	if q.set.Len() == 0 {
+		return matches
+	}
+	var room [geo.MaxSpans]geo.Span
+	area := q.area()
+	spans := area.AppendSpans(room[:0])
+	for _, span := range spans {
+		q.set.PrefetchScore(span.Min)
+	}
+	for _, span := range spans {
+		for handle, score := range q.set.Scores(q.set.CountBelow(span.Min, false), q.set.Len()) {
+			if score >= span.Max {
+				break
+			}
+			if meters, inside := area.Contains(geo.FromScore(score)); inside {
+				matches = append(matches, match{handle, score, meters / q.unitMeters})
+				if q.anyMatches && int64(len(matches)) == q.count {
+					return matches
+				}
+			}
+		}
+	}
+	return matches
+}
+
+// arrange sorts and limits the matches. A count without ANY asks for the nearest.
+func (q *query) arrange(matches []match) []match {
+	if !q.sorted && (q.count == 0 || q.anyMatches) {
+		return matches
+	}
+	n := len(matches)
+	if q.count > 0 {
+		n = int(min(int64(n), q.count))
+	}
+	items := make([]keysort.Item, len(matches))
+	for i, m := range matches {
+		if items[i] = (keysort.Item{Key: keysort.FloatKey(m.distance), Index: i}); q.farthestFirst {
+			items[i].Key = ^items[i].Key
+		}
+	}
+	keysort.SortRange(items, 0, n, nil)
+	arranged := make([]match, n)
+	for i := range arranged {
+		arranged[i] = matches[items[i].Index]
+	}
+	return arranged
+}
+
+func (q *query) reply(w *resp.Writer, matches []match) {
+	details := q.details()
+	w.Array(len(matches))
+	for _, m := range matches {
+		if details > 0 {
+			w.Array(1 + details)
+		}
+		w.Bulk(q.set.Member(m.handle))
+		if q.withDist {
+			replyDistance(w, m.distance)
+		}
+		if q.withHash {
+			w.Int64(int64(m.score))
+		}
+		if q.withCoord {
+			replyPoint(w, geo.FromScore(m.score))
+		}
+	}
+}
