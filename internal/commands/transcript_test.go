@@ -19,7 +19,7 @@ func TestTranscripts(t *testing.T) {
 		for _, cores := range []int{1, 4} {
 			name := strings.Replace(filepath.ToSlash(path), "/testdata", "", 1)
 			t.Run(fmt.Sprintf("%s/cores=%d", name, cores), func(t *testing.T) {
-				commandtest.New(t, cores).RunTranscript(path)
+				commandtest.New(t, cores).RunTranscript(t, path)
 			})
 		}
 	}

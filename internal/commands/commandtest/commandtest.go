@@ -36,14 +36,14 @@ const StartMs = 1_800_000_000_000
 // A Store is an in-memory instance with named clients.
 type Store struct {
 	*instance.Instance
-	t       *testing.T
+	t       testing.TB
 	nowMs   atomic.Int64
 	clients map[string]*engine.Client
 }
 
 // New returns a Store with the given redis-server style flags. At the end of the
 // test it deletes all keys and checks that no memory is left.
-func New(t *testing.T, cores int, flags ...string) *Store {
+func New(t testing.TB, cores int, flags ...string) *Store {
 	t.Helper()
 	s := &Store{t: t, clients: map[string]*engine.Client{}}
 	s.nowMs.Store(StartMs)
@@ -109,8 +109,8 @@ func (s *Store) Do(args ...string) string {
 }
 
 // RunTranscript checks a transcript file.
-func (s *Store) RunTranscript(path string) {
-	datadriven.RunTest(s.t, path, func(t *testing.T, d *datadriven.TestData) string {
+func (s *Store) RunTranscript(t *testing.T, path string) {
+	datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 		name, advance := "main", "0s"
 		d.MaybeScanArgs(t, "client", &name)
 		d.MaybeScanArgs(t, "advance", &advance)
