@@ -13,6 +13,7 @@ import (
 	"github.com/trellis-store/trellis/internal/commands/strings"
 	"github.com/trellis-store/trellis/internal/commands/tracking"
 	"github.com/trellis-store/trellis/internal/commands/transactions"
+	"github.com/trellis-store/trellis/internal/commands/transfer"
 	"github.com/trellis-store/trellis/internal/engine"
 )
 
@@ -28,4 +29,5 @@ func Install(e *engine.Engine) {
 	strings.Install(e)
 	tracking.Install(e)
 	transactions.Install(e)
+	transfer.Install(e)
 }

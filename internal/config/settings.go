@@ -4,6 +4,8 @@ import (
 	"errors"
 	"math"
 	"strconv"
+
+	"github.com/trellis-store/trellis/internal/rdb"
 )
 
 // Config holds one store's settings. The table below describes each field.
@@ -39,6 +41,16 @@ type Config struct {
 
 	KeyspaceEvents EventClasses
 	TrackedKeys    Int
+
+	ImportFrom     Enum
+	ImportSkip     Bool
+	DBFilename     Text
+	AppendDirname  Text
+	AppendFilename Text
+	ReplicaOf      Words
+	MasterUser     Text
+	MasterAuth     Text
+	RDBTarget      Enum
 
 	SlowLogMicros Int
 
@@ -87,6 +99,16 @@ func (c *Config) table() []*Setting {
 		{"notify-keyspace-events", &c.KeyspaceEvents, "", Live, "Letters of the keyspace notifications to publish."},
 		{"tracking-table-max-keys", c.TrackedKeys.between(0, math.MaxInt64), "1000000", Live, "Most keys remembered for client-side caches; 0 is no limit."},
 
+		{"import-from", c.ImportFrom.oneOf("auto", "rdb", "aof", "none"), "auto", AtStart, "Which of Redis's files to import into a folder without Trellis data."},
+		{"import-skip-unsupported", &c.ImportSkip, "no", Live, "Leave out, and log, keys and changes from Redis that Trellis cannot take."},
+		{"dbfilename", &c.DBFilename, "dump.rdb", AtStart, "RDB file to import, relative to dir. Trellis never writes it."},
+		{"appenddirname", &c.AppendDirname, "appendonlydir", AtStart, "Folder of Redis's append-only files to import, relative to dir."},
+		{"appendfilename", &c.AppendFilename, "appendonly.aof", AtStart, "Name that those files start with, or the single file of Redis 6."},
+		{"replicaof", c.ReplicaOf.checkedBy(checkPrimary), "", AtStart, "Host and port of a Redis or Valkey server to follow."},
+		{"masteruser", &c.MasterUser, "", Live, "User to log in as on that server."},
+		{"masterauth", &c.MasterAuth, "", Live | Secret, "Password on that server."},
+		{"rdb-target", c.RDBTarget.oneOf(rdb.TargetNames()...), "redis-8.8", Live, "Oldest server that must load what DUMP and SYNC write."},
+
 		{"slowlog-log-slower-than", c.SlowLogMicros.between(-1, math.MaxInt64), "10000", Live, "Microseconds from which a command counts as slow; -1 is never."},
 	}
 }
@@ -103,6 +125,16 @@ func checkSavePoints(words []string) error {
 		if _, err := strconv.ParseUint(word, 10, 31); err != nil || len(words)%2 != 0 {
 			return errors.New("argument must be pairs of seconds and changes")
 		}
+	}
+	return nil
+}
+
+func checkPrimary(words []string) error {
+	if len(words) == 0 {
+		return nil
+	}
+	if _, err := strconv.ParseUint(words[len(words)-1], 10, 16); err != nil || len(words) != 2 {
+		return errors.New("argument must be a host and a port")
 	}
 	return nil
 }

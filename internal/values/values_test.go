@@ -150,6 +150,12 @@ func TestValuesSurvive(t *testing.T) {
 		if _, err := codec.Read(to, iotest.HalfReader(&streamed)); err != nil || !slices.Equal(describe(to), want) {
 			t.Fatalf("Read gave %v, or another value", err)
 		}
+		draft := NewDraft(from.Heap(), from.Hooks())
+		defer draft.Discard()
+		err := Copy(&draft.Cell, from)
+		if from.Delete(); err != nil || !slices.Equal(describe(&draft.Cell), want) {
+			t.Fatalf("Copy gave %v, or another value", err)
+		}
 	})
 }
 

@@ -1,0 +1,215 @@
+// Package transfer is the commands that copy one key's value, whatever its
+// type: to another key, to a client, or back from one.
+package transfer
+
+import (
+	"bytes"
+	"errors"
+	"math"
+
+	"github.com/trellis-store/trellis/internal/cell"
+	"github.com/trellis-store/trellis/internal/engine"
+	"github.com/trellis-store/trellis/internal/keyspace"
+	"github.com/trellis-store/trellis/internal/rdb"
+	"github.com/trellis-store/trellis/internal/resp"
+	"github.com/trellis-store/trellis/internal/types/json"
+	"github.com/trellis-store/trellis/internal/values"
+)
+
+// Install registers the family.
+func Install(e *engine.Engine) { e.Register(engine.GroupGeneric, specs...) }
+
+var specs = []engine.Spec{
+	{Name: "COPY", Arity: -3, Flags: engine.Write | engine.DenyOOM, Run: runCopy,
+		Keys: []engine.KeySpec{engine.KeyAt(1, engine.Reveal), engine.KeyAt(2, engine.Modify)},
+		Doc: engine.Doc{Summary: "Give another key the same value and time to live.",
+			Syntax: "source destination [DB destination-db] [REPLACE]", Since: "6.2.0", Cost: "O(size of the value)"}},
+	{Name: "DUMP", Arity: 2, Flags: engine.ReadOnly, Keys: engine.ReadsKey, Run: runDump,
+		Doc: engine.Doc{Summary: "Encode a value for RESTORE, here or on the server that rdb-target names.",
+			Syntax: "key", Since: "2.6.0", Cost: "O(size of the value)"}},
+	{Name: "RESTORE", Arity: -4, Flags: engine.Write | engine.DenyOOM, Keys: engine.WritesKey, ACL: engine.CatDangerous, Run: runRestore,
+		Doc: engine.Doc{Summary: "Create a key from what DUMP gave in Trellis, Redis or Valkey.",
+			Syntax: "key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]", Since: "2.6.0", Cost: "O(size of the value)"}},
+}
+
+const (
+	errBusyKey    resp.Error = "BUSYKEY Target key name already exists."
+	errBadTrailer resp.Error = "ERR DUMP payload version or checksum are wrong"
+	errBadData    resp.Error = "ERR Bad data format"
+	errBadTTL     resp.Error = "ERR Invalid TTL value, must be >= 0"
+	errBadIdle    resp.Error = "ERR Invalid IDLETIME value, must be >= 0"
+	errBadFreq    resp.Error = "ERR Invalid FREQ value, must be >= 0 and <= 255"
+)
+
+func runCopy(c *engine.Call) (err error) {
+	db, replace := c.Client.DB, false
+	for i := 3; i < len(c.Args); i++ {
+		switch c.Keyword(i) {
+		case "REPLACE":
+			replace = true
+		case "DB":
+			i++
+			if db, err = c.DBIndex(i); err != nil {
+				return err
+			}
+		default:
+			return resp.ErrSyntax
+		}
+	}
+	if db == c.Client.DB && bytes.Equal(c.Args[1], c.Args[2]) {
+		return resp.Error("ERR source and destination objects are the same")
+	}
+	from := c.Open(c.Client.DB, c.Args[1], engine.ToRead)
+	to := c.Open(db, c.Args[2], engine.ToWrite)
+	if !from.Exists() || to.Exists() && !replace {
+		c.Reply.Flag(false)
+		return nil
+	}
+	draft := values.NewDraft(to.Heap(), to.Hooks())
+	defer draft.Discard()
+	if err := values.Copy(&draft.Cell, from); err != nil {
+		return err
+	}
+	draft.SetExpireAtMs(from.ExpireAtMs())
+	draft.SetAccess(to.FirstAccess)
+	draft.MoveTo(to)
+	c.ChangedIn(db, to, engine.ClassGeneric, "copy_to")
+	c.Reply.Flag(true)
+	return nil
+}
+
+func runDump(c *engine.Call) error {
+	k := c.Open(c.Client.DB, c.Args[1], engine.ToRead)
+	if !k.Exists() {
+		c.Reply.Null()
+		return nil
+	}
+	target := c.Engine().Config.RDBTarget.String()
+	format, _ := rdb.Target(target)
+	var e rdb.Encoder
+	e.ResetBytes(nil, format)
+	values.Encode(&e, values.Of(k))
+	payload, err := e.Payload()
+	if err != nil {
+		return resp.Errorf("ERR cannot dump the key for rdb-target %s: %v", target, err)
+	}
+	c.Reply.Bulk(payload)
+	return nil
+}
+
+type restoreOptions struct {
+	replace, absolute bool
+	idleSeconds       int64 // -1 if not given, as is frequency.
+	frequency         int64
+}
+
+func parseRestoreOptions(c *engine.Call) (o restoreOptions, err error) {
+	o.idleSeconds, o.frequency = -1, -1
+	for i := 4; i < len(c.Args) && err == nil; i++ {
+		switch word := c.Keyword(i); {
+		case word == "REPLACE":
+			o.replace = true
+		case word == "ABSTTL":
+			o.absolute = true
+		case word == "IDLETIME" && o.frequency < 0:
+			i++
+			if o.idleSeconds, err = c.Int(i); o.idleSeconds < 0 {
+				err = errBadIdle
+			}
+		case word == "FREQ" && o.idleSeconds < 0:
+			i++
+			if o.frequency, err = c.Int(i); o.frequency < 0 || o.frequency > math.MaxUint8 {
+				err = errBadFreq
+			}
+		default:
+			err = resp.ErrSyntax
+		}
+	}
+	return o, err
+}
+
+// deadline returns when the restored key expires, or 0.
+func (o restoreOptions) deadline(c *engine.Call) (int64, error) {
+	switch ttl, err := c.Int(2); {
+	case err != nil:
+		return 0, err
+	case ttl < 0:
+		return 0, errBadTTL
+	case ttl == 0 || o.absolute:
+		return ttl, nil
+	}
+	return c.Deadline(2, engine.PX, 1)
+}
+
+// stamp returns the restored key's access stamp. An option that does not suit the
+// eviction policy is ignored, as in Redis.
+func (o restoreOptions) stamp(c *engine.Call) uint32 {
+	switch policy := c.Policy(); {
+	case policy.Ranking != keyspace.ByFrequency:
+		const longestIdleSeconds = 19 * 24 * 3600 // Stamps wrap around soon after.
+		return policy.FirstStamp(c.NowMs() - 1000*min(max(o.idleSeconds, 0), longestIdleSeconds))
+	case o.frequency >= 0:
+		return keyspace.FrequencyStamp(c.NowMs(), int(o.frequency))
+	default:
+		return policy.FirstStamp(c.NowMs())
+	}
+}
+
+func runRestore(c *engine.Call) error {
+	o, err := parseRestoreOptions(c)
+	if err != nil {
+		return err
+	}
+	key, payload := c.Args[1], c.Args[3]
+	k := c.Overwrite(key)
+	if k.Exists() && !o.replace {
+		return errBusyKey
+	}
+	atMs, err := o.deadline(c)
+	if err != nil {
+		return err
+	}
+	draft := values.NewDraft(k.Heap(), k.Hooks())
+	defer draft.Discard()
+	if err := loadPayload(c, &draft.Cell, payload); err != nil {
+		return err
+	}
+	switch {
+	case atMs == 0 || !c.Expired(atMs):
+		draft.SetExpireAtMs(atMs)
+		draft.SetAccess(o.stamp(c))
+		draft.MoveTo(k)
+		c.Effect("RESTORE").Bytes(key).Int(atMs).Bytes(payload).String("ABSTTL").String("REPLACE")
+		c.ChangedKey(k, "restore")
+	case k.Exists():
+		k.Delete()
+		c.Effect("DEL").Bytes(key)
+		c.ChangedKey(k, "del")
+	}
+	c.Reply.OK()
+	return nil
+}
+
+func loadPayload(c *engine.Call, k *cell.Cell, payload []byte) error {
+	var d rdb.Decoder
+	if d.ResetPayload(payload) != nil {
+		return errBadTrailer
+	}
+	t, err := d.ReadType()
+	if err == nil {
+		err = new(values.Loader).Load(&d, t, k)
+	}
+	if unsupported, ok := errors.AsType[*rdb.UnsupportedError](err); ok {
+		return resp.Errorf("%s: %v", errBadData, unsupported)
+	}
+	if err != nil {
+		return errBadData
+	}
+	if k.Kind() == cell.JSON && !c.Client.Primary {
+		store := json.StoreFor(k.Hooks())
+		if limit := store.Limits().Depth; store.Root(k).Depth() > limit {
+			return json.DepthError{Limit: limit}
+		}
+	}
+	return nil
+}
