@@ -8,6 +8,7 @@ import (
 	"github.com/trellis-store/trellis/internal/commands/keys"
 	"github.com/trellis-store/trellis/internal/commands/lists"
 	"github.com/trellis-store/trellis/internal/commands/pubsub"
+	"github.com/trellis-store/trellis/internal/commands/scripting"
 	"github.com/trellis-store/trellis/internal/commands/sortedsets"
 	"github.com/trellis-store/trellis/internal/commands/sorting"
 	"github.com/trellis-store/trellis/internal/commands/strings"
@@ -26,6 +27,7 @@ func Install(e *engine.Engine) {
 	sortedsets.Install(e)
 	geospatial.Install(e)
 	sorting.Install(e)
+	scripting.Install(e)
 	strings.Install(e)
 	tracking.Install(e)
 	transactions.Install(e)

@@ -52,6 +52,9 @@ type Config struct {
 	MasterAuth     Text
 	RDBTarget      Enum
 
+	BusyReplyThresholdMs Int
+	LuaMemoryLimit       Int
+
 	SlowLogMicros Int
 
 	settings []*Setting
@@ -108,6 +111,10 @@ func (c *Config) table() []*Setting {
 		{"masteruser", &c.MasterUser, "", Live, "User to log in as on that server."},
 		{"masterauth", &c.MasterAuth, "", Live | Secret, "Password on that server."},
 		{"rdb-target", c.RDBTarget.oneOf(rdb.TargetNames()...), "redis-8.8", Live, "Oldest server that must load what DUMP and SYNC write."},
+
+		{"busy-reply-threshold", c.BusyReplyThresholdMs.between(0, maxInt), "5000", Live, "Milliseconds after which a running script gives others BUSY and can be killed; 0 is never."},
+		{"lua-time-limit", &c.BusyReplyThresholdMs, "5000", Live, "Another name for `busy-reply-threshold`."},
+		{"lua-memory-limit", c.LuaMemoryLimit.bytesFrom(16 << 20), "512mb", Live, "Most memory that one run of a script or function may hold."},
 
 		{"slowlog-log-slower-than", c.SlowLogMicros.between(-1, math.MaxInt64), "10000", Live, "Microseconds from which a command counts as slow; -1 is never."},
 	}

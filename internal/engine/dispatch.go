@@ -288,3 +288,9 @@ func (w *worker) writeError(reply *resp.Writer, err error) {
 
 // ReplyError writes an error as one element of the reply, and counts it.
 func (c *Call) ReplyError(err error) { c.w.writeError(c.Reply, err) }
+
+// CountError counts an error of a nested command that reaches no client.
+func (c *Call) CountError(err resp.Error) { c.w.stats.countError(err.Code()) }
+
+// CountRejection counts a nested command that its caller refuses to run.
+func (c *Call) CountRejection(spec *Spec) { c.w.stats.Commands[spec.ID].Rejected++ }

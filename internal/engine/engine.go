@@ -83,15 +83,16 @@ type Engine struct {
 		next   chan struct{}
 		wakers []func()
 	}
-	states     []State
-	infos      []InfoSection
-	interests  []interests // By shard.
-	watching   atomic.Int64
-	blocked    atomic.Int64
-	clients    clientList
-	upkeep     upkeep
-	stop       chan struct{}
-	background sync.WaitGroup
+	states      []State
+	infos       []InfoSection
+	interests   []interests // By shard.
+	watching    atomic.Int64
+	blocked     atomic.Int64
+	interrupted atomic.Bool
+	clients     clientList
+	upkeep      upkeep
+	stop        chan struct{}
+	background  sync.WaitGroup
 }
 
 // New returns an engine with no commands. Register them, then call Start.
@@ -132,15 +133,15 @@ func (e *Engine) Cores() int { return max(len(e.gates)-1, 1) }
 
 // Close stops background work and frees all data. Later commands get ErrClosed.
 func (e *Engine) Close() error {
+	e.Interrupt()
 	close(e.stop)
 	e.background.Wait()
 	for _, cl := range e.Clients() {
 		cl.Kill()
 	}
-	return e.Exclusively(nil, func(*Call) error {
-		e.mode |= closed
-		return e.Keys.Space().Close()
-	})
+	defer e.enterIdle(true).leave()
+	e.mode |= closed
+	return e.Keys.Space().Close()
 }
 
 // A Guard can refuse commands, as authentication does.
@@ -149,6 +150,19 @@ type Guard interface {
 	// transaction or script runs. c has no keys open. To have a request tried again
 	// later, Admit calls Call.Suspend and returns ErrRetry.
 	Admit(c *Call) error
+}
+
+// A Permitter is a Guard that can say, leaving no trace, whether it would admit a command.
+type Permitter interface {
+	Permits(cl *Client, spec *Spec, args [][]byte) bool
+}
+
+// Permitted reports whether every Permitter would let the client run a command.
+func (c *Call) Permitted(spec *Spec, args [][]byte) bool {
+	return !slices.ContainsFunc(c.w.e.guards, func(g Guard) bool {
+		p, ok := g.(Permitter)
+		return ok && !p.Permits(c.Client, spec, args)
+	})
 }
 
 // SetGuard switches a guard on or off, before Start or during exclusive work.

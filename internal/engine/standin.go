@@ -1,6 +1,9 @@
 package engine
 
-import "math/rand/v2"
+import (
+	"math/rand/v2"
+	"runtime"
+)
 
 // A worker that lets go of its gate in the middle of a batch keeps its scratch
 // space, and leaves another worker at the gate.
@@ -36,27 +39,38 @@ func (e *Engine) addWorker(random *rand.Rand) *worker {
 	return w
 }
 
-// Overrun is for an Exclusive command, such as a script, that has run too long.
-// It lets other clients in, but only for AllowBusy commands; the rest get refusal.
-// The store is still the caller's alone. It should now call ServeOthers every
-// millisecond or so, and must call the returned function before it returns.
-func (c *Call) Overrun(refusal error) (end func()) {
+// Overrun is for an Exclusive command, such as a script, that has run too long and
+// should call it every millisecond or so. It lets waiting clients in for a moment,
+// but only for AllowBusy commands; the rest get refusal. The caller stands still
+// meanwhile, so those commands may look at its state.
+func (c *Call) Overrun(refusal error) {
 	w, e := c.w, c.w.e
 	e.busyError = refusal
 	e.setMode(busy, true)
 	w.stepAside(e.unlockGates)
-	return func() {
-		w.stepBack()
-		e.setMode(busy, false)
-	}
-}
-
-// ServeOthers gives a turn to the clients that share an event loop with an
-// overrunning command.
-func (c *Call) ServeOthers() {
 	if driver := c.Client.driver; driver != nil {
 		driver.ServeOthers()
+	} else {
+		runtime.Gosched()
 	}
+	w.stepBack()
+	e.setMode(busy, false)
+}
+
+// Interrupt asks a command that overruns, now or later, to give up, because the
+// store is about to close. Any goroutine may call it.
+func (e *Engine) Interrupt() { e.interrupted.Store(true) }
+
+// Interrupted reports whether Interrupt was called.
+func (e *Engine) Interrupted() bool { return e.interrupted.Load() }
+
+// Abandon is for an Exclusive command that gives up after changing data. Its
+// effects are not logged and its messages not sent. Memory then holds half of an
+// atomic step, so the store refuses all further work, snapshots included.
+func (c *Call) Abandon() {
+	w := c.w
+	w.record, w.readyKeys, w.outbox, w.log = nil, nil, outbox{}, nil
+	w.e.setMode(closed, true)
 }
 
 // Busy reports whether a command is overrunning. The caller holds a gate.

@@ -37,5 +37,6 @@ func Open(o Options) (*Instance, error) {
 
 // Close disconnects all clients and frees all memory.
 func (in *Instance) Close() error {
+	in.Engine.Interrupt() // An endless script would hold its connection open.
 	return errors.Join(in.Server.Close(), in.Engine.Close())
 }

@@ -36,6 +36,14 @@ func (d *Decoder) ResetPayload(payload []byte) error {
 	return nil
 }
 
+// ReadFunction reads the source of the next library in a FUNCTION DUMP payload.
+func (d *Decoder) ReadFunction() ([]byte, error) {
+	if d.byte() != opFunction {
+		return nil, d.Corrupt("not a function library")
+	}
+	return d.ReadString()
+}
+
 // Payload completes the one value written since ResetBytes, onto an empty
 // buffer, as a DUMP payload.
 func (e *Encoder) Payload() ([]byte, error) {

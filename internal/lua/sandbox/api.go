@@ -223,6 +223,6 @@ func (m *machine) log(t *lua.Thread, args lua.Args) lua.Value {
 		}
 	}
 	t.Burn(fuelPerCommand)
-	m.host.Log(levels[level], strings.TrimPrefix(t.Finish(buf).String(), " "))
+	m.monitor.Log(levels[level], strings.TrimPrefix(t.Finish(buf).String(), " "))
 	return t.Return()
 }

@@ -97,9 +97,8 @@ func validName(name string) bool {
 	})
 }
 
-// Load compiles a library and runs its body, which registers its functions. Of the host it
-// uses only Poll and Log.
-func (f *Functions) Load(source string, host Host, memoryLimit int) (*Library, error) {
+// Load compiles a library and runs its body, which registers its functions.
+func (f *Functions) Load(source string, monitor Monitor, memoryLimit int) (*Library, error) {
 	name, code, err := parseLibrary(source)
 	if err != nil {
 		return nil, err
@@ -109,8 +108,8 @@ func (f *Functions) Load(source string, host Host, memoryLimit int) (*Library, e
 		return nil, resp.Errorf("ERR Error compiling function: %v", err)
 	}
 	library, globals := &Library{Name: name, Source: source, registered: map[string]bool{}}, f.state.Globals
-	f.host, f.loading, f.state.Globals = host, library, f.loadGlobals
-	defer func() { f.host, f.loading, f.state.Globals = nil, nil, globals }()
+	f.monitor, f.loading, f.state.Globals = monitor, library, f.loadGlobals
+	defer func() { f.monitor, f.loading, f.state.Globals = nil, nil, globals }()
 	f.state.Run(memoryLimit, func(t *lua.Thread) { t.Call(chunk.Function()) }, func(failure *lua.Error) {
 		err = resp.Error("ERR Error registering functions: " + errorText(failure))
 	})

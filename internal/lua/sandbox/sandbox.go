@@ -16,16 +16,21 @@ import (
 	"github.com/trellis-store/trellis/internal/resp"
 )
 
-// Host is the store as one run of a script sees it. Its errors are [resp.Error] values.
-type Host interface {
-	// Call runs a command and appends its reply, unless it fails.
-	Call(args [][]byte, reply *resp.Writer) error
-	// Permits reports whether the script's user may run a command.
-	Permits(args [][]byte) (bool, error)
+// Monitor watches over running Lua code.
+type Monitor interface {
 	// Poll is called every few tens of microseconds. An error from it ends the run.
 	Poll() error
 	// Log writes a script's message to the server's log.
 	Log(level slog.Level, message string)
+}
+
+// Host is the store as one run of a script sees it. Its errors are [resp.Error] values.
+type Host interface {
+	Monitor
+	// Call runs a command and appends its reply, unless it fails.
+	Call(args [][]byte, reply *resp.Writer) error
+	// Permits reports whether the script's user may run a command.
+	Permits(args [][]byte) (bool, error)
 	// Random is the source of seeds for math.random.
 	Random() *rand.Rand
 }
@@ -50,7 +55,9 @@ type machine struct {
 	// errKey and okKey are the fields of error and status tables.
 	errKey, okKey lua.Value
 
-	host Host // Nil between runs.
+	// Both are nil between runs. A library that is loading has no host, nor a way to need one.
+	monitor Monitor
+	host    Host
 	// Scratch space for a command. reply.RESP3 is what redis.setresp chose.
 	args     [][]byte
 	argBytes []byte
@@ -59,7 +66,7 @@ type machine struct {
 
 func (m *machine) open() {
 	m.state, m.errKey, m.okKey = lua.NewState(), lua.Constant("err"), lua.Constant("ok")
-	m.state.Poll = func() error { return m.host.Poll() }
+	m.state.Poll = func() error { return m.monitor.Poll() }
 	m.libraries = stdlib.Open(m.state, func() uint64 { return m.host.Random().Uint64() })
 	t := m.state.Main()
 	m.state.Globals.SetField(t, "redis", m.api().Table(t).Value())
@@ -82,7 +89,7 @@ func forbidMissing(t *lua.Thread, table *lua.Table) {
 
 // run calls body and replies with its result. Errors refer to the script by name.
 func (m *machine) run(in *Invocation, name string, body func(t *lua.Thread, keys, args lua.Value) lua.Value) (err error) {
-	m.host, m.reply.RESP3 = in.Host, false
+	m.monitor, m.host, m.reply.RESP3 = in.Host, in.Host, false
 	defer m.reset()
 	m.state.Run(in.MemoryLimit, func(t *lua.Thread) {
 		result := body(t, stringArray(t, in.Keys), stringArray(t, in.Args))
@@ -102,7 +109,7 @@ func (m *machine) run(in *Invocation, name string, body func(t *lua.Thread, keys
 }
 
 func (m *machine) reset() {
-	m.host = nil
+	m.monitor, m.host = nil, nil
 	m.libraries.Reset()
 	if cap(m.argBytes)+cap(m.reply.Buf) > maxKeptBytes {
 		m.args, m.argBytes, m.reply.Buf = nil, nil, nil
