@@ -47,6 +47,22 @@ func (l Leaf) At(i int) []byte {
 	return l[from:to:to]
 }
 
+// Bounds fills dst with the offsets in the leaf at which items i, i+1 and so on
+// begin. It may go one past the last item, for the offset at which that ends.
+func (l Leaf) Bounds(dst []int, i int) {
+	if width := l.width(); width != variedWidth {
+		at := l.offset(i)
+		for j := range dst {
+			dst[j], at = at, at+int(width)
+		}
+		return
+	}
+	at := l.offsetPos(i)
+	for j := range dst {
+		dst[j], at = int(le.Uint16(l[at:])), at-offsetSize
+	}
+}
+
 // Uniform returns the leaf's items, back to back, if they are stored with one width.
 func (l Leaf) Uniform() (items []byte, width int, ok bool) {
 	if l.varied() {

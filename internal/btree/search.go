@@ -66,12 +66,17 @@ func (t *Tree) PrefetchKey(a *mem.Arena, key uint64) {
 
 // lastBelow returns the last entry whose key is less than key, or else 0.
 func (n *node) lastBelow(key uint64) int {
+	// Two rounds of independent comparisons wait for memory twice, where a binary
+	// search would wait at each step. Sums stand in for unpredictable branches.
+	const stride = 6
 	entries, j := n.entries, 0
-	for size := len(entries); size > 1; {
-		half := size / 2
-		// Arithmetic in place of a branch, which would be mispredicted.
-		j += half & -less(entries[j+half].key, key)
-		size -= half
+	for i := stride; i < len(entries); i += stride {
+		j += less(entries[i].key, key)
+	}
+	j *= stride
+	group := entries[j+1 : min(j+stride, len(entries))]
+	for i := range group {
+		j += less(group[i].key, key)
 	}
 	return j
 }

@@ -56,7 +56,10 @@ func ParseFloatLoosely(b []byte) (f float64, inRange, ok bool) {
 	if f, ok := parseShortDecimal(b); ok || len(b) == 0 {
 		return f, true, true
 	}
-	return parseAnyFloat(bytes.TrimLeft(b, " \t\n\v\f\r"))
+	if b[0] <= ' ' {
+		b = bytes.TrimLeft(b, " \t\n\v\f\r")
+	}
+	return parseAnyFloat(b)
 }
 
 func parseAnyFloat(b []byte) (f float64, inRange, ok bool) {

@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"encoding/binary"
 	"slices"
 	"strconv"
 
@@ -120,6 +121,40 @@ func (w *Writer) BulkJoined(head, tail []byte) {
 	n += copy(room[n:], tail)
 	*(*[2]byte)(room[n:]) = [2]byte{'\r', '\n'}
 	w.Buf = w.Buf[:at+n+2]
+}
+
+// Bulks writes prefix+data[bounds[i]:bounds[i+1]] for each pair of neighbouring
+// bounds. It is several times faster than writing short strings one by one.
+func (w *Writer) Bulks(prefix, data []byte, bounds []int) {
+	// Short pieces are copied as whole blocks, whose excess the next piece overwrites.
+	const framing, block = 16, 32
+	count := len(bounds) - 1
+	if !w.Grow(bounds[count] - bounds[0] + count*(len(prefix)+framing) + 3*block) {
+		return
+	}
+	var shortPrefix [block / 2]byte
+	copy(shortPrefix[:], prefix)
+	buf, at, from := w.Buf[:cap(w.Buf)], len(w.Buf), bounds[0]
+	for _, to := range bounds[1:] {
+		size := uint(len(prefix) + to - from)
+		if to-from > block || len(prefix) > len(shortPrefix) || from+block > len(data) {
+			at = len(append(append(appendHeader(buf[:at], '$', int64(size)), prefix...), data[from:to]...))
+		} else {
+			room, n := (*[3 * block]byte)(buf[at:]), 4
+			header := uint64('$' | ('0'+size)<<8 | '\r'<<16 | '\n'<<24)
+			if size >= 10 {
+				header, n = '$'|uint64('0'+size/10)<<8|uint64('0'+size%10)<<16|'\r'<<24|'\n'<<32, 5
+			}
+			binary.LittleEndian.PutUint64(room[:], header)
+			*(*[block / 2]byte)(room[n:]) = shortPrefix
+			piece := [block]byte(data[from:])
+			*(*[block]byte)(room[n+len(prefix):]) = piece
+			at += n + int(size)
+		}
+		*(*[2]byte)(buf[at:]) = [2]byte{'\r', '\n'}
+		at, from = at+2, to
+	}
+	w.Buf = w.Buf[:at]
 }
 
 // Grow makes room for n more bytes. Past MaxReplyBytes it sets Overflowed and returns false.

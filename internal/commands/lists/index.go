@@ -99,11 +99,18 @@ func runLRange(c *engine.Call) error {
 
 func replyRange(w *resp.Writer, v list.View, from, to int) {
 	var scratch list.Scratch
+	var room [33]int
 	w.Array(to - from)
 	for from < to {
 		run := v.RunAt(from, to-from)
-		for i := range run.Len() {
-			w.BulkJoined(run.At(&scratch, i))
+		for i := 0; i < run.Len(); {
+			if prefix, data, bounds := run.Plain(room[:], i); len(bounds) > 0 {
+				w.Bulks(prefix, data, bounds)
+				i += len(bounds) - 1
+			} else {
+				w.BulkJoined(run.At(&scratch, i))
+				i++
+			}
 		}
 		from += run.Len()
 	}

@@ -96,6 +96,22 @@ func (r *Run) At(scratch *Scratch, i int) (prefix, rest []byte) {
 	return r.codec.decode(scratch, r.leaf.At(r.first+i))
 }
 
+// Plain returns the run's elements from i on, as far as they need no decoding and
+// room allows. The j-th is prefix followed by data[bounds[j]:bounds[j+1]].
+func (r *Run) Plain(room []int, i int) (prefix, data []byte, bounds []int) {
+	bounds, data = room[:min(len(room), r.Len()-i+1)], r.leaf
+	if first := r.leaf.At(r.first + i); len(first) > 0 && first[0] >= numberTag {
+		return nil, nil, nil
+	}
+	r.leaf.Bounds(bounds, r.first+i)
+	for j, from := range bounds[:len(bounds)-1] {
+		if from < len(data) && data[from] >= numberTag && from < bounds[j+1] {
+			return r.codec.prefix, data, bounds[:j+1]
+		}
+	}
+	return r.codec.prefix, data, bounds
+}
+
 // Range yields the elements from..to, exclusive. Each is valid until the next.
 func (v View) Range(from, to int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {

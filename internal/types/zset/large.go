@@ -59,26 +59,40 @@ func (l *large) member(ref mem.Ref) []byte {
 	return member
 }
 
-// leafFor returns the items of the leaf where a member belongs, from the first
-// whose key is not less than the member's, and the rank of that item. It does not
-// read the record self, which is the member's if it has one.
-func (l *large) leafFor(key uint64, member []byte, self mem.Ref) (items []byte, rank int) {
-	leaf, base := l.order.SearchLeaf(&l.arena, key, func(item []byte) bool {
-		ref := loadRef(item)
-		return ref == self || string(l.member(ref)) < string(member)
-	})
+// tiesFrom returns the items of the leaf in which a search ends, from the first
+// whose key is not less than key, and the rank of that item.
+func (l *large) tiesFrom(key uint64, before func(item []byte) bool) (items []byte, rank int) {
+	leaf, base := l.order.SearchLeaf(&l.arena, key, before)
 	pos := leaf.Search(key, nil)
 	items, _, _ = leaf.Uniform()
 	return items[pos*itemBytes:], base + pos
 }
 
-// rank returns the rank of the member whose item holds ref.
+// rank returns the rank of the member whose item holds ref. It does not read that record.
 func (l *large) rank(key uint64, member []byte, ref mem.Ref) int {
-	items, rank := l.leafFor(key, member, ref)
-	for ; loadRef(items) != ref; items = items[itemBytes:] {
-		rank++
+	// Looking for ref among a few equal keys is cheaper than reading one member.
+	items, rank := l.tiesFrom(key, nil)
+	if i := indexOf(items, ref); i >= 0 {
+		return rank + i
 	}
-	return rank
+	rank += len(items) / itemBytes
+	if i := indexOf(l.items(rank, l.order.Len(), false), ref); i >= 0 {
+		return rank + i
+	}
+	items, rank = l.tiesFrom(key, func(item []byte) bool {
+		other := loadRef(item)
+		return other == ref || string(l.member(other)) < string(member)
+	})
+	return rank + indexOf(items, ref)
+}
+
+func indexOf(items []byte, ref mem.Ref) int {
+	for i := 0; len(items) >= itemBytes; i, items = i+1, items[itemBytes:] {
+		if mem.Ref(binary.LittleEndian.Uint64(items[itemBytes-8:])>>16) == ref {
+			return i
+		}
+	}
+	return -1
 }
 
 // place returns how many items come before a member with the given key.
@@ -86,7 +100,7 @@ func (l *large) place(key uint64, member []byte) int {
 	if l.order.Len() == 0 {
 		return 0
 	}
-	items, rank := l.leafFor(key, member, 0)
+	items, rank := l.tiesFrom(key, func(item []byte) bool { return string(l.member(loadRef(item))) < string(member) })
 	low, high := 0, 0
 	for high*itemBytes < len(items) && loadKey(items[high*itemBytes:]) == key {
 		high++

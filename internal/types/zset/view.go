@@ -88,13 +88,13 @@ func (v View) CountBelow(score float64, orEqual bool) int {
 	if l := v.large; l != nil {
 		key := keysort.FloatKey(score)
 		if orEqual {
+			if math.IsInf(score, 1) {
+				return v.Len()
+			}
 			key++
 		}
-		if score == math.Inf(1) && orEqual {
-			return v.Len()
-		}
-		leaf, base := l.order.SearchLeaf(&l.arena, key, nil)
-		return base + leaf.Search(key, nil)
+		_, rank := l.tiesFrom(key, nil)
+		return rank
 	}
 	n := 0
 	for p, at := v.packed, firstEntry; at < len(p); at, n = p.next(at), n+1 {
