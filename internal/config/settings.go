@@ -34,10 +34,12 @@ type Config struct {
 	LFULogFactor     Int
 	LFUDecayMinutes  Int
 
-	Dir         Text
-	Save        Words
-	AppendOnly  Bool
-	AppendFsync Enum
+	Dir              Text
+	Save             Words
+	AppendOnly       Bool
+	AppendFsync      Enum
+	LogGrowthPercent Int
+	LogMinSize       Int
 
 	KeyspaceEvents EventClasses
 	TrackedKeys    Int
@@ -98,6 +100,8 @@ func (c *Config) table() []*Setting {
 		{"save", c.Save.checkedBy(checkSavePoints), "3600 1 300 100 60 10000", Live, "Pairs of seconds and changes after which a snapshot is due."},
 		{"appendonly", &c.AppendOnly, "yes", Live, "Log each write before its reply."},
 		{"appendfsync", c.AppendFsync.oneOf("everysec", "always", "no"), "everysec", Live, "When the log is synced to disk."},
+		{"auto-aof-rewrite-percentage", c.LogGrowthPercent.between(0, maxInt), "100", Live, "Size of the log, in percent of the last snapshot, at which a new snapshot replaces it; 0 is never."},
+		{"auto-aof-rewrite-min-size", c.LogMinSize.bytesFrom(0), "64mb", Live, "Size below which the log is not replaced for that reason."},
 
 		{"notify-keyspace-events", &c.KeyspaceEvents, "", Live, "Letters of the keyspace notifications to publish."},
 		{"tracking-table-max-keys", c.TrackedKeys.between(0, math.MaxInt64), "1000000", Live, "Most keys remembered for client-side caches; 0 is no limit."},

@@ -106,7 +106,9 @@ func (w *worker) finish(cl *Client, start int) []byte {
 	out := w.reply.Buf
 	w.reply.Buf = nil
 	w.stats.OutputBytes += int64(len(out) - start)
-	if cl.position = 0; w.log != nil {
+	// A reply waits for every write that it may have seen. While the log is in
+	// trouble that could be for ever, so then it waits only for those that it reports.
+	if cl.position = max(cl.position, w.wroteAt); w.log != nil && w.log.Refusal() == nil {
 		cl.position = w.log.Appended()
 	}
 	if len(w.cells) > batchKeys {
@@ -153,7 +155,7 @@ func (w *worker) runBatch(cl *Client, input []byte, outputLimit int) (done int, 
 	if cl.Limits != nil {
 		limits = *cl.Limits
 	}
-	w.requests, w.args, w.hashes = w.requests[:0], recycled(w.args), recycled(w.hashes)
+	w.clearBatch()
 	for more = true; more && len(w.requests) < batchRequests && len(w.hashes) < batchKeys; {
 		first := len(w.args)
 		args, n, err := cl.parser.Next(w.args, input[done:], limits)

@@ -186,9 +186,24 @@ func (c *Call) WriteRefusal() error {
 		return ErrReadOnly
 	}
 	if c.w.log != nil {
-		if err := c.w.log.Refusal(); err != nil {
+		if err := c.logRefusal(); err != nil {
 			return resp.Errorf("MISCONF Errors writing to the AOF file: %v", err)
 		}
+		c.w.admittedWrite = true
+	}
+	return nil
+}
+
+func (c *Call) logRefusal() error {
+	if err := c.w.log.Refusal(); err != nil {
+		return err
+	}
+	size := len(c.Client.tx.bytes)
+	for _, arg := range c.Args {
+		size += len(arg)
+	}
+	if size > UnannouncedWriteBytes && (!c.Client.tx.open || c.Spec.isExec()) {
+		return c.w.log.MakeRoom(int64(size))
 	}
 	return nil
 }

@@ -2,8 +2,6 @@ package engine
 
 import (
 	"encoding/binary"
-	"errors"
-	"fmt"
 	"strconv"
 
 	"github.com/trellis-store/trellis/internal/numconv"
@@ -30,7 +28,14 @@ type Log interface {
 	Acknowledged() uint64
 	// Refusal returns why writes must not begin, or nil.
 	Refusal() error
+	// MakeRoom returns why a write of about this many bytes must not begin, or nil.
+	// It is asked only of writes larger than UnannouncedWriteBytes.
+	MakeRoom(sizeBytes int64) error
 }
+
+// UnannouncedWriteBytes is the size up to which a Log must have room for a write
+// whenever it gives no Refusal.
+const UnannouncedWriteBytes = 32 << 10
 
 type attachedLog struct{ Log }
 
@@ -207,60 +212,11 @@ func (w *worker) logAsSent(c *Call) {
 }
 
 func (w *worker) appendRecord() {
-	w.log.Append(w.record)
+	if position := w.log.Append(w.record); w.admittedWrite {
+		w.wroteAt = position
+	}
 	const keepBytes = 2 << 20
 	if w.record = w.record[:0]; cap(w.record) > keepBytes {
 		w.record = nil
 	}
-}
-
-var errBadRecord = errors.New("malformed record")
-
-// Apply replays records, in order and with nothing expiring. An error means that
-// one does not fit the data, which is then in doubt.
-func (e *Engine) Apply(records ...[]byte) error {
-	replayer := &Client{e: e, Primary: true}
-	return e.Exclusively(replayer, func(c *Call) error {
-		w := c.w
-		for _, record := range records {
-			for len(record) > 0 {
-				var err error
-				if replayer.DB, w.args, record, err = nextEffect(recycled(w.args), record); err != nil {
-					return err
-				}
-				if err := w.replay(c); err != nil {
-					return fmt.Errorf("replay %.40q: %w", w.args[0], err)
-				}
-			}
-		}
-		return nil
-	})
-}
-
-func (w *worker) replay(c *Call) error {
-	if c.Client.DB >= w.keys.Databases() {
-		return fmt.Errorf("database %d does not exist; raise the databases setting", c.Client.DB)
-	}
-	spec, err := w.e.Lookup(w.args)
-	if err != nil {
-		return err
-	}
-	c.Reply.Buf = recycled(c.Reply.Buf)
-	return c.Run(spec, w.args, c.Reply)
-}
-
-func nextEffect(args [][]byte, record []byte) (db int, _ [][]byte, rest []byte, err error) {
-	number, n := binary.Uvarint(record[1:])
-	if record[0] != 0 || n <= 0 || number > 1<<20 {
-		return 0, args, nil, errBadRecord
-	}
-	for rest = record[1+n:]; len(args) == 0 || len(rest) > 0 && rest[0] != 0; {
-		size, n := binary.Uvarint(rest)
-		if n <= 0 || size-1 > uint64(len(rest)-n) {
-			return 0, args, nil, errBadRecord
-		}
-		end := n + int(size-1)
-		args, rest = append(args, rest[n:end:end]), rest[end:]
-	}
-	return int(number), args, rest, nil
 }

@@ -14,15 +14,17 @@ type mailbox struct {
 	full       atomic.Bool
 	suspension atomic.Pointer[Suspension]
 
-	mu      sync.Mutex
-	bytes   []byte
-	resumed bool
+	mu       sync.Mutex
+	bytes    []byte
+	resumed  bool
+	position uint64 // Of the last write that the mail tells of.
 }
 
-func (cl *Client) post(message []byte, resume bool) {
+func (cl *Client) post(message []byte, resume bool, position uint64) {
 	m := &cl.mailbox
 	m.mu.Lock()
 	m.bytes, m.resumed = bufpool.Append(m.bytes, message), m.resumed || resume
+	m.position = max(m.position, position)
 	first := !m.full.Swap(true)
 	m.mu.Unlock()
 	if first {
@@ -31,7 +33,7 @@ func (cl *Client) post(message []byte, resume bool) {
 }
 
 // Send gives the client a message outside any command. Commands use Call.Send.
-func (cl *Client) Send(message []byte) { cl.post(message, false) }
+func (cl *Client) Send(message []byte) { cl.post(message, false, 0) }
 
 func (cl *Client) collectMail(reply *resp.Writer) {
 	m := &cl.mailbox
@@ -40,6 +42,7 @@ func (cl *Client) collectMail(reply *resp.Writer) {
 	reply.Buf = append(reply.Buf, m.bytes...)
 	bufpool.Put(m.bytes)
 	cl.waiting = cl.waiting && !m.resumed
+	cl.position = max(cl.position, m.position)
 	m.bytes, m.resumed = nil, false
 	m.full.Store(false)
 }
@@ -65,9 +68,9 @@ func (o *outbox) add(message []byte, resume bool, to ...*Client) {
 	}
 }
 
-func (o *outbox) deliver() {
+func (o *outbox) deliver(position uint64) {
 	for _, l := range o.letters {
-		l.to.post(o.bytes[l.start:l.end], l.resume)
+		l.to.post(o.bytes[l.start:l.end], l.resume, position)
 	}
 	clear(o.letters)
 	o.bytes, o.letters = recycled(o.bytes), recycled(o.letters)
@@ -167,7 +170,7 @@ func (s *Suspension) Resume(reply func(*resp.Writer)) bool {
 	if reply != nil && !s.muted {
 		reply(&w)
 	}
-	s.client.post(w.Buf, true)
+	s.client.post(w.Buf, true, 0)
 	return true
 }
 

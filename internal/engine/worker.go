@@ -42,9 +42,12 @@ type worker struct {
 	sawLarge    bool
 	outOfMemory bool
 	record      []byte
-	readyKeys   []dbKey
-	outbox      outbox
-	atCommit    []func(*Call)
+	// admittedWrite says that the client being served was let write, and wroteAt is its last record.
+	admittedWrite bool
+	wroteAt       uint64
+	readyKeys     []dbKey
+	outbox        outbox
+	atCommit      []func(*Call)
 
 	batch
 	reply      resp.Writer
@@ -74,6 +77,7 @@ func (e *Engine) enter(preferred *int) *worker {
 	*preferred = i
 	w := e.gates[i].worker
 	w.gate, w.exclusive = i, len(e.gates) == 1
+	w.admittedWrite, w.wroteAt = false, 0
 	w.refresh()
 	return w
 }
@@ -172,7 +176,7 @@ func (w *worker) commit() {
 		w.appendRecord()
 	}
 	if len(w.outbox.letters) > 0 {
-		w.outbox.deliver()
+		w.outbox.deliver(w.wroteAt)
 	}
 	w.cellsOpen = 0
 	w.unlock()

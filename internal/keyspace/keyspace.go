@@ -45,10 +45,11 @@ func (m Mask) Shards() iter.Seq[int] {
 }
 
 type shard struct {
-	mu      sync.Mutex
-	stores  []*cell.Store
-	unsaved []walkedStore
-	_       [72]byte // Keeps neighbouring locks off one pair of cache lines.
+	mu       sync.Mutex
+	stores   []*cell.Store
+	unsaved  []walkedStore
+	walkCell cell.Cell
+	_        [72]byte // Keeps neighbouring locks off one pair of cache lines.
 }
 
 // A Keyspace is the data of one store.

@@ -10,8 +10,9 @@ import (
 type Saver interface {
 	// Save is called with the key's shard held, so calls for one shard never
 	// overlap. It must not keep c or a view of it; for an Object it may pin the
-	// arena and keep a frozen twin.
-	Save(shard, db int, c *cell.Cell)
+	// arena and keep a frozen twin. If it reports that it is full, a step of the
+	// walk ends early.
+	Save(shard, db int, c *cell.Cell) (full bool)
 }
 
 type walkedStore struct {
@@ -58,16 +59,17 @@ func (k *Keyspace) WalkStep(shard int) (done bool) {
 	}
 	w := &s.unsaved[0]
 	var room [segmentRecords]mem.Ref
-	var refs []mem.Ref
-	refs, w.cursor = w.store.Table.ScanSegment(room[:0], w.cursor)
-	var c cell.Cell
+	refs, next := w.store.Table.ScanSegment(room[:0], w.cursor)
+	c := &s.walkCell
 	for _, ref := range refs {
-		if w.store.Peek(&c, ref); c.Unsaved() {
-			k.saver.Save(shard, w.db, &c)
-			c.MarkSaved()
+		if w.store.Peek(c, ref); c.Unsaved() {
+			full := k.saver.Save(shard, w.db, c)
+			if c.MarkSaved(); full {
+				return false
+			}
 		}
 	}
-	if w.cursor == 0 {
+	if w.cursor = next; next == 0 {
 		if w.flushed {
 			k.trash.add(w.store)
 		}

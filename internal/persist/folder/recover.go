@@ -13,7 +13,7 @@ import (
 type Loader interface {
 	// LoadSnapshot is called first, if there is a snapshot.
 	LoadSnapshot(*snapshot.File) error
-	// Replay is called with the records of each frame of the log, and its size.
+	// Replay is called with each batch of the log's records, and its size on disk.
 	Replay(records [][]byte, size int64) error
 }
 
@@ -73,6 +73,9 @@ func (f *Folder) logAfter(snap format.Header) wal.Source {
 // [*format.Damage].
 func (f *Folder) Recover(loader Loader, now time.Time) (*Contents, error) {
 	found := &Contents{}
+	if err := f.list(); err != nil {
+		return nil, err
+	}
 	if len(f.snapshots)+len(f.segments) == 0 {
 		return found, f.Prune()
 	}

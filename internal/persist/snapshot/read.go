@@ -127,37 +127,55 @@ type Reader struct {
 	chunk  Chunk
 	buffer []byte
 	unread []byte
+	err    error
 }
 
 // Reset starts on a chunk.
-func (r *Reader) Reset(c Chunk) { r.chunk, r.unread = c, nil }
+func (r *Reader) Reset(c Chunk) { r.chunk, r.unread, r.err = c, nil, nil }
 
-// View returns the next bytes of the chunk, valid until the next call, or io.EOF.
-func (r *Reader) View() ([]byte, error) {
-	if view := r.unread; len(view) > 0 {
-		r.unread = nil
-		return view, nil
+// Err returns the damage or failure that reading the chunk has met, if any.
+func (r *Reader) Err() error { return r.err }
+
+// ViewAll returns the whole chunk, which is valid until the next call.
+func (r *Reader) ViewAll() ([]byte, error) {
+	all := r.buffer[:0]
+	if r.chunk.Size > BlockSize {
+		all = make([]byte, 0, r.chunk.Size) // Too large to keep.
+	} else {
+		defer func() { r.buffer = all }()
 	}
-	if len(r.chunk.blocks) == 0 {
-		return nil, io.EOF
+	for len(r.chunk.blocks) > 0 && r.err == nil {
+		all = r.appendBlock(all)
 	}
-	b, f := r.chunk.blocks[0], r.chunk.file
-	r.buffer = slices.Grow(r.buffer[:0], b.length)[:b.length]
-	if _, err := f.file.ReadAt(r.buffer, b.offset+blockHeaderSize); errors.Is(err, io.EOF) {
-		return nil, io.ErrUnexpectedEOF
-	} else if err != nil {
-		return nil, err
-	}
-	if format.Checksum(r.buffer) != b.bodySum {
-		return nil, f.damage(b.offset, "a block fails its checksum")
-	}
-	r.chunk.blocks = r.chunk.blocks[1:]
-	return r.buffer, nil
+	return all, r.err
 }
 
 func (r *Reader) Read(p []byte) (int, error) {
-	view, err := r.View()
-	n := copy(p, view)
-	r.unread = view[n:]
-	return n, err
+	for len(r.unread) == 0 && r.err == nil {
+		if len(r.chunk.blocks) == 0 {
+			return 0, io.EOF
+		}
+		r.buffer = r.appendBlock(r.buffer[:0])
+		r.unread = r.buffer
+	}
+	n := copy(p, r.unread)
+	r.unread = r.unread[n:]
+	return n, r.err
+}
+
+// appendBlock appends the next block's body to dst, or sets r.err.
+func (r *Reader) appendBlock(dst []byte) []byte {
+	b, f := r.chunk.blocks[0], r.chunk.file
+	grown := slices.Grow(dst, b.length)[:len(dst)+b.length]
+	body := grown[len(dst):]
+	if _, r.err = f.file.ReadAt(body, b.offset+blockHeaderSize); errors.Is(r.err, io.EOF) {
+		r.err = f.damage(b.offset, "the file ends early")
+	} else if r.err == nil && format.Checksum(body) != b.bodySum {
+		r.err = f.damage(b.offset, "a block fails its checksum")
+	}
+	if r.err != nil {
+		return dst
+	}
+	r.chunk.blocks = r.chunk.blocks[1:]
+	return grown
 }

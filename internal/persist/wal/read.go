@@ -2,6 +2,7 @@ package wal
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +12,10 @@ import (
 	"github.com/trellis-store/trellis/internal/vfs"
 )
 
-const readBufferSize = 256 << 10
+const (
+	readBufferSize = 256 << 10
+	batchSize      = 64 << 10
+)
 
 // Source names the segments to read and what they must go on from.
 type Source struct {
@@ -57,8 +61,8 @@ type run struct {
 	position   uint64
 }
 
-// Read passes the records of each good frame to apply, in order, along with the
-// frame's size. The records are valid only during the call. It reports damage
+// Read passes the records of the good frames to apply, in order and in batches,
+// along with the bytes that each batch took. The records are valid only during the call. It reports damage
 // in the result; an error comes from apply or from the file system.
 func Read(src Source, apply func(records [][]byte, size int64) error) (*End, error) {
 	r := reader{Source: src, apply: apply, end: End{Store: src.Store, Position: src.After, Beyond: src.After}}
@@ -83,7 +87,8 @@ type reader struct {
 	apply   func([][]byte, int64) error
 	end     End
 	stopped string // Why there is no frame at end.Offset.
-	body    []byte
+	// The frames that were read and not yet applied, and their records.
+	batch   []byte
 	records [][]byte
 }
 
@@ -127,31 +132,38 @@ func (r *reader) readSegment(number uint64) (more bool, err error) {
 	}
 	defer s.Close()
 	in := bufio.NewReaderSize(io.NewSectionReader(s, format.HeaderSize, s.size), int(min(s.size, readBufferSize)))
-	for offset := int64(format.HeaderSize); ; {
+	offset := int64(format.HeaderSize)
+	applied := offset
+	applyBatch := func() error {
+		if err := r.apply(r.records, offset-applied); err != nil {
+			return fmt.Errorf("replaying %s from offset %d: %w", r.path(number), applied, err)
+		}
+		applied, r.batch, r.records = offset, r.batch[:0], r.records[:0]
+		return nil
+	}
+	for !more {
+		// If the segment after a last frame is unusable, the log ends before that frame.
 		r.end.Number, r.end.Offset = number, offset
 		f, ok, err := r.readFrame(in, s.Marker(), s.size-offset)
 		if !ok {
-			return false, err
-		}
-		if f.first != r.end.Position+1 {
-			return false, &format.Damage{Path: r.path(number), Offset: offset,
-				Reason: fmt.Sprintf("record %d comes where %d should", f.first, r.end.Position+1)}
+			return false, cmp.Or(applyBatch(), err)
 		}
 		size := frameHeaderSize + f.length
-		if err := r.apply(r.records, size); err != nil {
-			return false, fmt.Errorf("replaying %s at offset %d: %w", r.path(number), offset, err)
-		}
 		r.note(f)
 		r.end.Position += uint64(f.count)
 		r.end.Size += size
 		r.noteRun(run{number, offset, offset + size, r.end.Position})
-		if offset += size; f.kind == kindLast {
-			return true, nil // If the next segment is unusable, the log ends before this frame.
+		offset, more = offset+size, f.kind == kindLast
+		if more || len(r.batch) >= batchSize {
+			if err := applyBatch(); err != nil {
+				return false, err
+			}
 		}
 	}
+	return true, nil
 }
 
-// readFrame reads the next frame's records, if left bytes hold a whole and sound one.
+// readFrame adds the next frame's records to the batch, if left bytes hold a whole and sound one.
 func (r *reader) readFrame(in *bufio.Reader, marker uint64, left int64) (f frame, ok bool, err error) {
 	r.stopped = "the file ends early"
 	if left < frameHeaderSize {
@@ -169,17 +181,26 @@ func (r *reader) readFrame(in *bufio.Reader, marker uint64, left int64) (f frame
 		return f, false, nil
 	}
 	size := frameHeaderSize + int(f.length)
-	r.body = slices.Grow(r.body[:0], size)[:size]
-	if _, err := io.ReadFull(in, r.body); err != nil {
+	start := len(r.batch)
+	r.batch = slices.Grow(r.batch, size)[:start+size]
+	if _, err := io.ReadFull(in, r.batch[start:]); err != nil {
 		return f, false, err
 	}
-	body := r.body[frameHeaderSize:]
+	body := r.batch[start+frameHeaderSize:]
 	r.stopped = "a frame fails its checksum"
 	if format.Checksum(body) != f.bodySum {
 		return f, false, nil
 	}
-	r.records, ok = splitRecords(r.records[:0], body)
-	return f, ok && len(r.records) == int(f.count), nil
+	if f.first != r.end.Position+1 {
+		return f, false, &format.Damage{Path: r.path(r.end.Number), Offset: r.end.Offset,
+			Reason: fmt.Sprintf("record %d comes where %d should", f.first, r.end.Position+1)}
+	}
+	records, ok := splitRecords(r.records, body)
+	if !ok || len(records)-len(r.records) != int(f.count) {
+		return f, false, nil
+	}
+	r.records = records
+	return f, true, nil
 }
 
 func (r *reader) note(f frame) {
