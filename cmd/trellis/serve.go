@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/trellis-store/trellis/internal/config"
 	"github.com/trellis-store/trellis/internal/engine"
@@ -29,12 +30,15 @@ func serve(args []string) error {
 	if err != nil {
 		return err
 	}
-	in, err := instance.Open(instance.Options{Options: engine.Options{Config: cfg, Logger: logger}, Shutdown: stop})
+	in, err := instance.Open(instance.Options{Options: engine.Options{Config: cfg, Logger: logger}, Shutdown: stop, DeferLoad: true})
 	if err != nil {
 		return err
 	}
 	in.Server.Dedicated = true
-	failed := make(chan error, len(listeners))
+	failed := make(chan error, len(listeners)+1)
+	if !load(ctx, in, failed) {
+		listeners = nil
+	}
 	for _, l := range listeners {
 		logger.Info("listening", "addr", l.Addr().String(), "version", version.Trellis)
 		go func() { failed <- in.Server.Serve(l) }()
@@ -45,4 +49,24 @@ func serve(args []string) error {
 	}
 	logger.Info("stopping")
 	return errors.Join(err, in.Close())
+}
+
+// load starts loading the stored data, and sends any error to failed. It waits a
+// moment, so that only a long load has clients see LOADING, and reports false if
+// the load has failed by then.
+func load(ctx context.Context, in *instance.Instance, failed chan<- error) bool {
+	const patience = 250 * time.Millisecond
+	loaded := make(chan bool, 1)
+	go func() {
+		err := in.Disk.Load(ctx)
+		if loaded <- err == nil; err != nil && ctx.Err() == nil {
+			failed <- err
+		}
+	}()
+	select {
+	case ok := <-loaded:
+		return ok
+	case <-time.After(patience):
+		return true
+	}
 }

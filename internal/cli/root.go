@@ -51,7 +51,7 @@ also a flag, as with redis-server; "trellis cli CONFIG GET '*'" lists them.`,
 		SuggestionsMinimumDistance: 2,
 	}
 	root.SetFlagErrorFunc(flagError)
-	root.AddCommand(newCLICommand(), newImportCommand(), newExportCommand())
+	root.AddCommand(newCLICommand(), newImportCommand(), newExportCommand(), newCheckCommand())
 	return root
 }
 

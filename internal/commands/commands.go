@@ -7,6 +7,7 @@ import (
 	"github.com/trellis-store/trellis/internal/commands/geospatial"
 	"github.com/trellis-store/trellis/internal/commands/keys"
 	"github.com/trellis-store/trellis/internal/commands/lists"
+	"github.com/trellis-store/trellis/internal/commands/persistence"
 	"github.com/trellis-store/trellis/internal/commands/pubsub"
 	"github.com/trellis-store/trellis/internal/commands/scripting"
 	"github.com/trellis-store/trellis/internal/commands/sortedsets"
@@ -16,12 +17,14 @@ import (
 	"github.com/trellis-store/trellis/internal/commands/transactions"
 	"github.com/trellis-store/trellis/internal/commands/transfer"
 	"github.com/trellis-store/trellis/internal/engine"
+	"github.com/trellis-store/trellis/internal/persist"
 )
 
 // Install registers every command with an engine that has not started.
-func Install(e *engine.Engine) {
+func Install(e *engine.Engine, disk *persist.Manager) {
 	connection.Install(e)
 	keys.Install(e)
+	persistence.Install(e, disk)
 	pubsub.Install(e)
 	lists.Install(e)
 	sortedsets.Install(e)

@@ -3,10 +3,12 @@
 package instance
 
 import (
+	"context"
 	"errors"
 
 	"github.com/trellis-store/trellis/internal/commands"
 	"github.com/trellis-store/trellis/internal/engine"
+	"github.com/trellis-store/trellis/internal/persist"
 	"github.com/trellis-store/trellis/internal/server"
 )
 
@@ -15,11 +17,17 @@ type Options struct {
 	engine.Options
 	// Shutdown is what the SHUTDOWN command calls. Without it that command is refused.
 	Shutdown func()
+	// Disk configures persistence beyond the settings.
+	Disk persist.Options
+	// DeferLoad makes Open return before the stored data is loaded. Clients get
+	// LOADING until the caller has called Instance.Disk.Load.
+	DeferLoad bool
 }
 
 // An Instance is an engine with all its commands, and a server that is not yet listening.
 type Instance struct {
 	Engine *engine.Engine
+	Disk   *persist.Manager
 	Server *server.Server
 }
 
@@ -30,13 +38,23 @@ func Open(o Options) (*Instance, error) {
 		return nil, err
 	}
 	e.Shutdown = o.Shutdown
-	commands.Install(e)
+	disk, err := persist.New(e, o.Disk)
+	if err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
+	commands.Install(e, disk)
 	e.Start()
-	return &Instance{Engine: e, Server: server.New(e)}, nil
+	in := &Instance{Engine: e, Disk: disk, Server: server.New(e)}
+	if !o.DeferLoad {
+		if err := disk.Load(context.Background()); err != nil {
+			return nil, errors.Join(err, in.Close())
+		}
+	}
+	return in, nil
 }
 
-// Close disconnects all clients and frees all memory.
+// Close disconnects all clients, makes the data safe and frees all memory.
 func (in *Instance) Close() error {
 	in.Engine.Interrupt() // An endless script would hold its connection open.
-	return errors.Join(in.Server.Close(), in.Engine.Close())
+	return errors.Join(in.Server.Close(), in.Disk.Close(), in.Engine.Close())
 }

@@ -27,6 +27,9 @@ func (p *progress) percent() float64 {
 func (m *Manager) Load(ctx context.Context) error {
 	m.job.Lock()
 	defer m.job.Unlock()
+	if m.ctx.Err() != nil {
+		return engine.ErrClosed
+	}
 	ctx, stop := m.until(ctx)
 	defer stop()
 	found, err := m.recover(ctx)
