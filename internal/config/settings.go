@@ -26,6 +26,9 @@ type Config struct {
 	TotalClientBuffer     Int
 	SubscriberBufferLimit Int
 
+	JSONMaxDepth Int
+	JSONPathWork Int
+
 	Databases        Int
 	MaxMemory        Int
 	MaxMemoryPolicy  Enum
@@ -87,6 +90,9 @@ func (c *Config) table() []*Setting {
 		{"client-reply-buffer-limit", c.ReplyBufferLimit.bytesFrom(64 << 10), "256mb", Live, "Unsent replies at which a client is paused, and closed unless it reads."},
 		{"client-subscriber-buffer-limit", c.SubscriberBufferLimit.bytesFrom(0), "32mb", Live, "Unsent messages at which a subscriber is closed; 0 leaves only the reply limit."},
 		{"client-total-buffer-limit", c.TotalClientBuffer.bytesFrom(1 << 20), "4gb", Live, "Most buffered input and output of all clients together."},
+
+		{"json-max-depth", c.JSONMaxDepth.between(1, 10_000), "512", Live, "How deeply JSON arrays and objects may nest."},
+		{"json-path-work", c.JSONPathWork.between(1, 1<<20), "16", Live, "Steps that a JSON path may take for each byte of its document."},
 
 		{"databases", c.Databases.between(1, 4096), "16", AtStart, "Number of databases."},
 		{"maxmemory", c.MaxMemory.bytesFrom(0), "0", Live, "Memory limit for data; 0 is none."},

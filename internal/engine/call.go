@@ -7,6 +7,7 @@ import (
 	"github.com/trellis-store/trellis/internal/keyspace"
 	"github.com/trellis-store/trellis/internal/resp"
 	"github.com/trellis-store/trellis/internal/table"
+	"github.com/trellis-store/trellis/internal/types/json"
 )
 
 // largeValueBytes is the size from which a command is worth timing by itself.
@@ -47,6 +48,10 @@ func (c *Call) MayExpire() bool { return c.w.e.mode&(following|loading) == 0 }
 
 // Random returns the source of chance.
 func (c *Call) Random() *rand.Rand { return c.w.random }
+
+// Workspace returns the buffers for work on JSON. The handler must Reset them before
+// it returns or runs another command.
+func (c *Call) Workspace() *json.Workspace { return c.w.workspace }
 
 // Intent says why a key is opened.
 type Intent uint8

@@ -13,6 +13,7 @@ import (
 	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/config"
 	"github.com/trellis-store/trellis/internal/keyspace"
+	"github.com/trellis-store/trellis/internal/types/json"
 )
 
 // Options are what an Engine takes from its surroundings. All are optional.
@@ -42,6 +43,8 @@ const (
 type Engine struct {
 	Config *config.Config
 	Keys   *keyspace.Keyspace
+	// JSON holds what all documents share.
+	JSON   *json.Store
 	Logger *slog.Logger
 
 	// ExpireParts, for a kind whose Objects are cell.Expirers, removes the parts of a
@@ -109,6 +112,8 @@ func New(o Options) (*Engine, error) {
 		Config: o.Config, Keys: keys, Logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 		interests: make([]interests, keys.Shards()), stop: make(chan struct{}),
 	}
+	e.JSON = json.NewStore()
+	keys.Hooks.Release[cell.JSON] = e.JSON.Release
 	e.clock.start(o.NowMs)
 	// Several cores get one gate more, so that background work holds none of them up.
 	e.gates = make([]gate, cores+min(cores-1, 1))

@@ -204,6 +204,15 @@ func (w *Writer) DoubleText(text []byte) {
 	}
 }
 
+// BigNumber writes an integer of any length, which RESP2 spells as a string.
+func (w *Writer) BigNumber(digits []byte) {
+	if w.RESP3 {
+		w.Buf = append(append(append(w.Buf, '('), digits...), '\r', '\n')
+	} else {
+		w.Bulk(digits)
+	}
+}
+
 // Null writes a missing value.
 func (w *Writer) Null() { w.Buf = append(w.Buf, pick(w, "$-1\r\n", "_\r\n")...) }
 

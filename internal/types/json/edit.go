@@ -36,6 +36,7 @@ type Doc struct {
 	attached bool
 	site     site
 
+	modified  bool
 	recording bool
 	changes   []Change
 }
@@ -48,7 +49,7 @@ func (w *Workspace) Open(c *cell.Cell) *Doc {
 	}
 	d := w.docs[w.opened]
 	w.opened++
-	d.cell, d.recording, d.changes = c, false, d.changes[:0]
+	d.cell, d.modified, d.recording, d.changes = c, false, false, d.changes[:0]
 	d.attach()
 	return d
 }
@@ -62,6 +63,12 @@ func (d *Doc) attach() {
 		d.large, d.source, d.attached = nil, &d.w.store.packed, false
 	}
 }
+
+// Cell returns the cell that the document was opened in.
+func (d *Doc) Cell() *cell.Cell { return d.cell }
+
+// Modified reports whether the document has been written to since it was opened.
+func (d *Doc) Modified() bool { return d.modified }
 
 // Exists reports whether there is a document.
 func (d *Doc) Exists() bool { return d.cell.Exists() }
@@ -82,7 +89,7 @@ func (d *Doc) At(at Location) Value {
 // admit returns v detached, if it may be stored inside depth containers.
 func (w *Workspace) admit(depth int, v Value) (Value, error) {
 	if v.source != &w.origin {
-		if v.documentSize() > jsonpack.MaxSize/4 && uint64(v.Size()) > jsonpack.MaxSize/2 {
+		if v.DocumentSize() > jsonpack.MaxSize/4 && uint64(v.Size()) > jsonpack.MaxSize/2 {
 			return v, ErrTooLarge
 		}
 		v = w.Clone(v)
@@ -129,6 +136,7 @@ func (d *Doc) Delete() {
 		d.record(Change{Op: Replaced, old: d.Root()})
 	}
 	d.cell.Delete()
+	d.modified = true
 	d.attach()
 }
 

@@ -215,6 +215,17 @@ func (p *Printer) Close(dst []byte, bracket byte) []byte {
 	return append(dst, bracket)
 }
 
+// Array appends an array of values.
+func (p *Printer) Array(dst []byte, values []Value) []byte {
+	dst = p.Open(dst, '[')
+	for _, v := range values {
+		if dst = p.Value(p.Next(dst, nil), v); p.err != nil {
+			break
+		}
+	}
+	return p.Close(dst, ']')
+}
+
 // Value appends a value.
 func (p *Printer) Value(dst []byte, v Value) []byte {
 	if !p.fits(dst, 0) {

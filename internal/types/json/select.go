@@ -53,25 +53,15 @@ func (w *Workspace) ParsePath(text []byte) (Path, error) {
 }
 
 // Select returns the values in root that a path matches, in RFC 9535's order.
+// The slice is reused by the workspace's next selection.
 func (w *Workspace) Select(root Value, path Path) ([]Value, error) {
-	return w.selectUpTo(root, path, 0)
+	return w.SelectUpTo(root, path, 0)
 }
 
-// SelectFirst returns the first value that Select would, or none.
-func (w *Workspace) SelectFirst(root Value, path Path) (Value, error) {
-	if path.IsPlain() {
-		return root.At(path.Steps), nil
-	}
-	values, err := w.selectUpTo(root, path, 1)
-	if len(values) == 0 {
-		return Value{}, err
-	}
-	return values[0], nil
-}
-
-func (w *Workspace) selectUpTo(root Value, path Path, wanted int) ([]Value, error) {
+// SelectUpTo is Select for no more than the wanted number of values, unless that is 0.
+func (w *Workspace) SelectUpTo(root Value, path Path, wanted int) ([]Value, error) {
 	e := &w.eval
-	start := len(e.values)
+	e.values = e.values[:0]
 	switch v := root.At(path.Steps); {
 	case !v.Exists():
 	case path.IsPlain():
@@ -82,15 +72,17 @@ func (w *Workspace) selectUpTo(root Value, path Path, wanted int) ([]Value, erro
 			return nil, err
 		}
 	}
-	return e.values[start:], nil
+	return e.values, nil
 }
 
 // Locate returns the locations that a path matches in an existing document, in
-// the order of Select. They stay as they are when the document changes.
+// the order of Select. They stay as they are when the document changes, but the
+// slice is reused by the next call.
 func (d *Doc) Locate(path Path) ([]Location, error) {
 	w := d.w
 	e := &w.eval
-	first, start := len(e.locations), len(w.steps)
+	e.values, e.locations = e.values[:0], e.locations[:0]
+	start := len(w.steps)
 	w.steps = append(w.steps, path.Steps...)
 	at := w.steps[start:len(w.steps):len(w.steps)]
 	switch v := d.At(at); {
@@ -103,7 +95,7 @@ func (d *Doc) Locate(path Path) ([]Location, error) {
 			return nil, err
 		}
 	}
-	return e.locations[first:], nil
+	return e.locations, nil
 }
 
 // evaluator applies the segments of a path. Its methods return false to stop,
@@ -133,14 +125,14 @@ type evaluator struct {
 
 // run applies the segments of path to v. If wanted is not 0, so many matches do.
 func (e *evaluator) run(w *Workspace, root, v Value, path *jsonpath.Path, wanted int) error {
-	size, factor := root.documentSize(), w.limits().PathWork
+	size, factor := root.DocumentSize(), w.limits().PathWork
 	e.w, e.root, e.err = w, root, nil
 	e.work = baseWork + size*(factor+min(path.Terms, maxTermsCredited))
 	// No honest path matches more values than the document has bytes.
 	matches := baseWork + size*((factor+DefaultPathWork-1)/DefaultPathWork)
-	e.room, e.tooMany = 4*matches, len(e.values)+matches
+	e.room, e.tooMany = 4*matches, matches
 	if e.enough = e.tooMany + 1; wanted != 0 {
-		e.enough = len(e.values) + wanted
+		e.enough = wanted
 	}
 	e.apply(v, path.Segments)
 	return e.err

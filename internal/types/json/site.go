@@ -196,7 +196,7 @@ func (d *Doc) setRoot(run []byte) {
 // settle ends a change. It makes the document an Object if it has gained its
 // first node, and packs it into the cell if it has lost its last.
 func (d *Doc) settle() {
-	d.site.valid = false
+	d.site.valid, d.modified = false, true
 	d.w.scratch = d.w.scratch[:0]
 	switch l := d.large; {
 	case l == nil:

@@ -110,6 +110,11 @@ func (v Value) Len() int {
 	}
 }
 
+// IsEmpty reports whether v is a container without children.
+func (v Value) IsEmpty() bool {
+	return jsonpack.MayNest(v.packed[0]) && !v.isNode() && len(jsonpack.Children(v.packed)) == 0
+}
+
 // Member returns the member with this name, or none.
 func (v Value) Member(name []byte) Value {
 	if name == nil {
@@ -242,8 +247,8 @@ func (v Value) Size() int {
 	return size
 }
 
-// documentSize returns, at no cost, about how large the document of a root is.
-func (v Value) documentSize() int {
+// DocumentSize returns, at no cost, about how large the document of a root is.
+func (v Value) DocumentSize() int {
 	if v.source.arena == nil {
 		return jsonpack.Size(v.packed)
 	}
@@ -257,10 +262,12 @@ func Equal(a, b Value) bool {
 	return c.equal(a, b)
 }
 
-// Identical is Equal, except that no integer is identical to a float.
-func Identical(a, b Value) bool {
+// Identical is Equal, except that no integer is identical to a float. It also
+// returns the number of steps that it took.
+func Identical(a, b Value) (identical bool, work int) {
 	c := comparer{strict: true}
-	return c.equal(a, b)
+	identical = c.equal(a, b)
+	return identical, c.work
 }
 
 type comparer struct {

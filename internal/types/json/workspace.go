@@ -52,9 +52,8 @@ func (w *Workspace) Reset() {
 	w.shapes.Close()
 	w.lifted, w.opened = false, 0
 	w.values, w.steps, w.names = w.values[:0], w.steps[:0], w.names[:0]
-	w.eval.values, w.eval.locations = w.eval.values[:0], w.eval.locations[:0]
 	if cap(w.values)+cap(w.scratch)+cap(w.names)+cap(w.eval.text[0])+cap(w.eval.text[1]) > maxKeptBytes ||
-		cap(w.steps)+cap(w.eval.values)+len(w.docs) > maxKeptItems {
+		cap(w.steps)+cap(w.eval.values)+cap(w.eval.locations)+len(w.docs) > maxKeptItems {
 		*w = Workspace{store: w.store, shapes: w.shapes, origin: w.origin}
 	}
 }

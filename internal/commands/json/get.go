@@ -1,0 +1,205 @@
+package jsoncmd
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/trellis-store/trellis/internal/engine"
+	"github.com/trellis-store/trellis/internal/jsonpack"
+	"github.com/trellis-store/trellis/internal/resp"
+	"github.com/trellis-store/trellis/internal/types/json"
+)
+
+var getSpecs = []engine.Spec{
+	command(engine.Spec{
+		Name: "JSON.GET", Arity: -2, Flags: reads,
+		Doc: engine.Doc{
+			Summary: "Read a document, or parts of it, as JSON text.", Since: "8.0.0", Cost: costOfMatches,
+			Syntax: "key [INDENT indent] [NEWLINE newline] [SPACE space] [path [path ...]]",
+		},
+	}, runGet),
+	command(engine.Spec{
+		Name: "JSON.MGET", Arity: -3, Flags: reads, Keys: []engine.KeySpec{engine.KeysBetween(1, -2, engine.Reveal)},
+		Doc: engine.Doc{
+			Summary: "Read the same path in several documents.", Since: "8.0.0", Cost: "That of JSON.GET for each key",
+			Syntax: "key [key ...] path",
+		},
+	}, runMGet),
+}
+
+const (
+	costOfPath    = "O(1) for each value that the path visits"
+	costOfMatches = costOfPath + ", plus the size of the matches"
+	costOfValue   = costOfPath + ", plus the size of what is stored or removed"
+)
+
+func runGet(r request) error {
+	var printer json.Printer
+	var room [4]int
+	paths, err := r.getOptions(&printer, room[:0])
+	if err != nil {
+		return err
+	}
+	root, err := r.read(r.Args[1])
+	switch {
+	case err != nil:
+		return err
+	case !root.Exists():
+		r.Reply.Null()
+		return nil
+	}
+	mark := r.Reply.BeginBulk()
+	printer.Limit = r.textLimit(root)
+	switch len(paths) {
+	case 0:
+		err = r.printMatches(&printer, root, len(r.Args), true)
+	case 1:
+		err = r.printMatches(&printer, root, paths[0], r.isLegacy(paths[0]))
+	default:
+		err = r.printByPath(&printer, root, paths)
+	}
+	if err == nil {
+		r.Reply.EndBulk(mark)
+	}
+	return err
+}
+
+// getOptions sets the printer's layout, and appends the positions of the paths.
+func (r request) getOptions(printer *json.Printer, paths []int) ([]int, error) {
+	for i := 2; i < len(r.Args); i++ {
+		if arg := r.Args[i]; len(arg) > 0 && arg[0] < 'A' {
+			paths = append(paths, i)
+			continue
+		}
+		var option *[]byte
+		switch r.Keyword(i) {
+		case "INDENT":
+			option = &printer.Indent
+		case "NEWLINE":
+			option = &printer.Newline
+		case "SPACE":
+			option = &printer.Space
+		case "NOESCAPE":
+			continue
+		case "FORMAT":
+			return nil, resp.Error("ERR FORMAT argument is not supported")
+		default:
+			paths = append(paths, i)
+			continue
+		}
+		if i++; i == len(r.Args) {
+			return nil, r.Spec.ArityError()
+		}
+		*option = r.Args[i]
+	}
+	return paths, nil
+}
+
+// textLimit returns how long the reply buffer may grow with text from a document.
+func (r request) textLimit(root json.Value) int {
+	return min(len(r.Reply.Buf)+allowance(root), resp.MaxReplyBytes)
+}
+
+// printMatches appends the text for the path at argument i: its first match if
+// legacy, and otherwise an array of all.
+func (r request) printMatches(p *json.Printer, root json.Value, i int, legacy bool) error {
+	matches, err := r.matches(root, i, legacy)
+	switch {
+	case err != nil:
+		return err
+	case legacy && len(matches) == 0:
+		return errNoPath
+	case len(matches) == 1 && len(r.Args) <= 3:
+		// Shapes can make honest text many times longer than the document.
+		p.Limit = resp.MaxReplyBytes
+	}
+	buf := r.Reply.Buf
+	if legacy {
+		buf = p.Value(buf, matches[0])
+	} else {
+		buf = p.Array(buf, matches)
+	}
+	r.Reply.Buf = buf
+	switch {
+	case p.Err() == nil:
+		return nil
+	case p.Limit == resp.MaxReplyBytes:
+		return resp.ErrReplyTooBig
+	}
+	return errTooMuch
+}
+
+// printByPath appends an object with a member for each distinct path.
+func (r request) printByPath(p *json.Printer, root json.Value, paths []int) error {
+	legacy := !slices.ContainsFunc(paths, func(i int) bool { return !r.isLegacy(i) })
+	r.Reply.Buf = p.Open(r.Reply.Buf, '{')
+	var seen argumentSet
+	var room [64]byte
+	for _, i := range paths {
+		if _, repeated := seen.add(r.Args, i); repeated {
+			continue
+		}
+		r.Reply.Buf = p.Next(r.Reply.Buf, jsonpack.AppendEscaped(room[:0], r.Args[i]))
+		if err := r.printMatches(p, root, i, legacy); err != nil {
+			return err
+		}
+	}
+	r.Reply.Buf = p.Close(r.Reply.Buf, '}')
+	return nil
+}
+
+// argumentSet numbers the distinct arguments among those added to it.
+type argumentSet struct {
+	count int
+	few   [16]int // Positions of the first ones, which need no map.
+	more  map[string]int
+}
+
+// add returns the number of argument i, and whether an equal one came before.
+func (s *argumentSet) add(args [][]byte, i int) (number int, repeated bool) {
+	for number, at := range s.few[:min(s.count, len(s.few))] {
+		if string(args[at]) == string(args[i]) {
+			return number, true
+		}
+	}
+	if number, repeated = s.more[string(args[i])]; repeated {
+		return number, true
+	}
+	switch {
+	case s.count < len(s.few):
+		s.few[s.count] = i
+	case s.more == nil:
+		s.more = map[string]int{string(args[i]): s.count}
+	default:
+		s.more[string(args[i])] = s.count
+	}
+	s.count++
+	return s.count - 1, false
+}
+
+func runMGet(r request) error {
+	pathAt := len(r.Args) - 1
+	if _, err := r.path(pathAt); err != nil {
+		return err
+	}
+	r.Reply.Array(pathAt - 1)
+	for _, key := range r.Args[1:pathAt] {
+		root, err := r.read(key)
+		start := len(r.Reply.Buf)
+		if root.Exists() {
+			mark := r.Reply.BeginBulk()
+			if err = r.printMatches(&json.Printer{Limit: r.textLimit(root)}, root, pathAt, r.isLegacy(pathAt)); err == nil {
+				r.Reply.EndBulk(mark)
+			}
+		}
+		if err != nil && !errors.Is(err, errNoPath) && !errors.Is(err, resp.ErrWrongType) {
+			return err
+		}
+		if err != nil || !root.Exists() {
+			r.Reply.Buf = r.Reply.Buf[:start]
+			r.Reply.Null()
+		}
+		r.Done()
+	}
+	return nil
+}

@@ -1,0 +1,212 @@
+package jsoncmd
+
+import (
+	"github.com/trellis-store/trellis/internal/engine"
+	"github.com/trellis-store/trellis/internal/resp"
+	"github.com/trellis-store/trellis/internal/types/json"
+)
+
+var setSpecs = []engine.Spec{
+	command(engine.Spec{
+		Name: "JSON.SET", Arity: -4, Flags: grows, Keys: engine.WritesKey,
+		Doc: engine.Doc{
+			Summary: "Store a document, replace each match, or add a member.", Since: "8.0.0", Cost: costOfValue,
+			Syntax: "key path value [NX | XX] [FPHA <FP16 | BF16 | FP32 | FP64>]",
+		},
+	}, runSet),
+	command(engine.Spec{
+		Name: "JSON.MSET", Arity: -4, Flags: grows, Keys: []engine.KeySpec{{First: 1, Last: -1, Step: 3, Access: engine.Modify}},
+		Doc: engine.Doc{
+			Summary: "Do several JSON.SETs in order, all or none.", Since: "8.0.0", Cost: "That of JSON.SET for each triple",
+			Syntax: "key path value [key path value ...]",
+		},
+	}, runMSet),
+	command(engine.Spec{
+		Name: "JSON.MERGE", Arity: 4, Flags: grows, Keys: engine.WritesKey,
+		Doc: engine.Doc{
+			Summary: "Apply an RFC 7396 merge patch to each match.", Since: "8.0.0", Cost: costOfValue,
+			Syntax: "key path value",
+		},
+	}, runMerge),
+}
+
+// An assignment is a value for a path.
+type assignment struct {
+	path  json.Path
+	value json.Value
+	// valueAt is the position of the value among the arguments.
+	valueAt int
+	// onlyNew is NX and onlyExisting is XX.
+	onlyNew, onlyExisting bool
+	// merge makes the value a patch for what exists.
+	merge bool
+}
+
+// assignment reads the path and the value that follow the key at argument i.
+func (r request) assignment(a *assignment, i int) (err error) {
+	a.valueAt = i + 2
+	if a.value, err = r.w.Parse(r.Args[a.valueAt]); err == nil {
+		a.path, err = r.path(i + 1)
+	}
+	return err
+}
+
+// assign writes to every match, or else adds what the path names. It reports
+// whether it did either, and after an error has changed nothing.
+func (r request) assign(d *json.Doc, a *assignment) (done bool, err error) {
+	if !d.Exists() {
+		switch {
+		case a.onlyExisting:
+			return false, nil
+		case !a.path.IsRoot():
+			return false, errNotAtRoot
+		}
+		return true, d.Replace(nil, a.value)
+	}
+	if a.onlyNew && !a.path.IsPlain() {
+		return false, errNotPlain
+	}
+	locations, err := d.Locate(a.path)
+	switch {
+	case err != nil || len(locations) > 0 && a.onlyNew || len(locations) == 0 && a.onlyExisting:
+		return false, err
+	case len(locations) == 0:
+		return addMember(d, a)
+	}
+	if err := r.checkCopies(len(locations), r.Args[a.valueAt:a.valueAt+1]); err != nil {
+		return false, err
+	}
+	// Only depth can make a change fail, and then the first one does.
+	return true, deepestFirst(locations, func(i int) error {
+		if a.merge {
+			return d.Merge(locations[i], a.value)
+		}
+		return d.Replace(locations[i], a.value)
+	})
+}
+
+// addMember stores the value of an assignment that matched nothing.
+func addMember(d *json.Doc, a *assignment) (done bool, err error) {
+	if !a.path.IsPlain() {
+		return false, errNotPlain
+	}
+	last := len(a.path.Steps) - 1
+	name := a.path.Steps[last].Name
+	if name == nil {
+		return false, errNoElement
+	}
+	parents, err := d.Locate(json.Path{Steps: a.path.Steps[:last]})
+	if len(parents) == 0 || d.At(parents[0]).Kind() != json.Object {
+		return false, err
+	}
+	return true, d.AddMember(parents[0], name, a.value)
+}
+
+func runSet(r request) error {
+	var a assignment
+	var precision json.Precision
+	for i := 4; i < len(r.Args); i++ {
+		switch word, conditional := r.Keyword(i), a.onlyNew || a.onlyExisting; {
+		case word == "NX" && !conditional:
+			a.onlyNew = true
+		case word == "XX" && !conditional:
+			a.onlyExisting = true
+		case word == "FPHA" && precision == 0 && i+1 < len(r.Args):
+			i++
+			if precision = precisionNamed(r.Keyword(i)); precision == 0 {
+				return resp.Error("ERR invalid FPHA type")
+			}
+		default:
+			return resp.ErrSyntax
+		}
+	}
+	err := r.assignment(&a, 1)
+	if err == nil && precision != 0 {
+		a.value, err = r.w.RoundArrays(a.value, precision)
+	}
+	if err != nil {
+		return err
+	}
+	return r.assignAndReply(&a, "json.set")
+}
+
+func precisionNamed(word string) json.Precision {
+	switch word {
+	case "FP16":
+		return json.FP16
+	case "BF16":
+		return json.BF16
+	case "FP32":
+		return json.FP32
+	case "FP64":
+		return json.FP64
+	}
+	return 0
+}
+
+func runMerge(r request) error {
+	a := assignment{merge: true}
+	if err := r.assignment(&a, 1); err != nil {
+		return err
+	}
+	return r.assignAndReply(&a, "json.merge")
+}
+
+func (r request) assignAndReply(a *assignment, event string) error {
+	d, err := r.edit(r.Args[1])
+	if err != nil {
+		return err
+	}
+	done, err := r.assign(d, a)
+	if done {
+		r.Reply.OK()
+	} else {
+		r.Reply.Null()
+	}
+	return r.commit(event, err, d)
+}
+
+func runMSet(r request) error {
+	const tripleLen = 3
+	if len(r.Args)%tripleLen != 1 {
+		return r.Spec.ArityError()
+	}
+	type triple struct {
+		assignment
+		doc *json.Doc
+	}
+	triples, docs := make([]triple, 0, 4), make([]*json.Doc, 0, 4)
+	var keys argumentSet
+	lastFallible := 0 // Setting a root cannot fail.
+	for i := 1; i < len(r.Args); i += tripleLen {
+		var t triple
+		if err := r.assignment(&t.assignment, i); err != nil {
+			return err
+		}
+		number, repeated := keys.add(r.Args, i)
+		if !repeated {
+			d, err := r.edit(r.Args[i])
+			if err != nil {
+				return err
+			}
+			docs = append(docs, d)
+		}
+		if t.doc = docs[number]; !t.path.IsRoot() {
+			lastFallible = len(triples)
+		}
+		triples = append(triples, t)
+	}
+	var err error
+	for i := 0; i < len(triples) && err == nil; i++ {
+		t := &triples[i]
+		if i < lastFallible {
+			t.doc.Record()
+		}
+		var done bool
+		if done, err = r.assign(t.doc, &t.assignment); err == nil && !done {
+			err = objects.missed
+		}
+	}
+	r.Reply.OK()
+	return r.commit("json.mset", err, docs...)
+}
