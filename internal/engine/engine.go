@@ -112,8 +112,7 @@ func New(o Options) (*Engine, error) {
 		Config: o.Config, Keys: keys, Logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 		interests: make([]interests, keys.Shards()), stop: make(chan struct{}),
 	}
-	e.JSON = json.NewStore()
-	keys.Hooks.Release[cell.JSON] = e.JSON.Release
+	e.JSON = json.StoreFor(&keys.Hooks)
 	e.clock.start(o.NowMs)
 	// Several cores get one gate more, so that background work holds none of them up.
 	e.gates = make([]gate, cores+min(cores-1, 1))
