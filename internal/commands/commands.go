@@ -3,9 +3,11 @@
 package commands
 
 import (
+	"github.com/trellis-store/trellis/internal/commands/admin"
 	"github.com/trellis-store/trellis/internal/commands/connection"
 	"github.com/trellis-store/trellis/internal/commands/geospatial"
 	jsoncmd "github.com/trellis-store/trellis/internal/commands/json"
+	"github.com/trellis-store/trellis/internal/commands/info"
 	"github.com/trellis-store/trellis/internal/commands/keys"
 	"github.com/trellis-store/trellis/internal/commands/lists"
 	"github.com/trellis-store/trellis/internal/commands/persistence"
@@ -23,8 +25,10 @@ import (
 
 // Install registers every command with an engine that has not started.
 func Install(e *engine.Engine, disk *persist.Manager) {
+	admin.Install(e)
 	connection.Install(e)
 	jsoncmd.Install(e)
+	info.Install(e)
 	keys.Install(e)
 	persistence.Install(e, disk)
 	pubsub.Install(e)

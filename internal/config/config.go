@@ -20,6 +20,10 @@ const (
 	Live Traits = 1 << iota
 	// Secret values never appear in logs.
 	Secret
+	// Inert settings tune parts of Redis that Trellis lacks, and have no effect.
+	Inert
+	// Fixed settings accept only their default; Doc says what to do instead.
+	Fixed
 )
 
 // A Setting is one row of the table.
@@ -38,6 +42,11 @@ var ErrUnknown = errors.New("unknown setting")
 func New() *Config {
 	c := &Config{watchers: map[Value][]func() error{}}
 	c.settings = c.table()
+	for _, s := range redisOnlySettings() {
+		if c.Lookup(s.Name) == nil {
+			c.settings = append(c.settings, s)
+		}
+	}
 	for _, s := range c.settings {
 		if err := s.Value.parse(s.Default); err != nil {
 			panic(fmt.Sprintf("config: bad default for %s: %v", s.Name, err))

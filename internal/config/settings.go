@@ -60,7 +60,16 @@ type Config struct {
 	BusyReplyThresholdMs Int
 	LuaMemoryLimit       Int
 
-	SlowLogMicros Int
+	SlowLogMicros      Int
+	SlowLogLength      Int
+	SlowLogArgs        Int
+	SlowLogArgBytes    Int
+	LatencyThresholdMs Int
+	LatencyTracking    Bool
+	LatencyPercentiles Words
+
+	// File is the absolute path of the configuration file, if one was loaded.
+	File string
 
 	settings []*Setting
 	watchers map[Value][]func() error
@@ -87,8 +96,9 @@ func (c *Config) table() []*Setting {
 
 		{"proto-max-bulk-len", c.ProtoMaxBulkLen.bytesFrom(1 << 20), "512mb", Live, "Largest request element and string value."},
 		{"client-query-buffer-limit", c.QueryBufferLimit.bytesFrom(1 << 20), "1gb", Live, "Most unexecuted input of one client, queued transactions included."},
-		{"client-reply-buffer-limit", c.ReplyBufferLimit.bytesFrom(64 << 10), "256mb", Live, "Unsent replies at which a client is paused, and closed unless it reads."},
+		{"client-reply-buffer-limit", c.ReplyBufferLimit.bytesFrom(64 << 10), defaultReplyLimit, Live, "Unsent replies at which a client is paused, and closed unless it reads."},
 		{"client-subscriber-buffer-limit", c.SubscriberBufferLimit.bytesFrom(0), "32mb", Live, "Unsent messages at which a subscriber is closed; 0 leaves only the reply limit."},
+		{"client-output-buffer-limit", &outputLimits{config: c}, defaultOutputLimits, Live, "Redis's form of the two limits above: the hard limits of the classes `normal` and `pubsub` set them."},
 		{"client-total-buffer-limit", c.TotalClientBuffer.bytesFrom(1 << 20), "4gb", Live, "Most buffered input and output of all clients together."},
 
 		{"json-max-depth", c.JSONMaxDepth.between(1, 10_000), "512", Live, "How deeply JSON arrays and objects may nest."},
@@ -127,12 +137,27 @@ func (c *Config) table() []*Setting {
 		{"lua-memory-limit", c.LuaMemoryLimit.bytesFrom(16 << 20), "512mb", Live, "Most memory that one run of a script or function may hold."},
 
 		{"slowlog-log-slower-than", c.SlowLogMicros.between(-1, math.MaxInt64), "10000", Live, "Microseconds from which a command counts as slow; -1 is never."},
+		{"slowlog-max-len", c.SlowLogLength.between(0, maxInt), "128", Live, "Most entries in the slow log."},
+		{"slowlog-entry-max-argc", c.SlowLogArgs.between(2, maxInt), "32", Live, "Most arguments that a slow log entry keeps."},
+		{"slowlog-entry-max-string-len", c.SlowLogArgBytes.between(1, maxInt), "128", Live, "Most bytes that it keeps of each."},
+		{"latency-monitor-threshold", c.LatencyThresholdMs.between(0, maxInt), "0", Live, "Milliseconds from which LATENCY records a command; 0 is never."},
+		{"latency-tracking", &c.LatencyTracking, "yes", Live, "Report each command's latency in INFO and LATENCY HISTOGRAM."},
+		{"latency-tracking-info-percentiles", c.LatencyPercentiles.checkedBy(checkPercentiles), "50 99 99.9", Live, "The percentiles that INFO reports."},
 	}
 }
 
 func checkMode(text string) error {
 	if _, err := strconv.ParseUint(text, 8, 9); err != nil {
 		return errors.New("argument must be octal permissions such as 770")
+	}
+	return nil
+}
+
+func checkPercentiles(words []string) error {
+	for _, word := range words {
+		if p, err := strconv.ParseFloat(word, 64); err != nil || !(p >= 0 && p <= 100) {
+			return errors.New("latency-tracking-info-percentiles parameters should sit between [0.0,100.0]")
+		}
 	}
 	return nil
 }

@@ -44,7 +44,7 @@ func (c *Call) NowMs() int64 { return c.w.nowMs }
 func (c *Call) Expired(atMs int64) bool { return atMs <= c.w.nowMs && !c.Client.Primary }
 
 // MayExpire reports whether what has Expired may be deleted. A follower only hides it.
-func (c *Call) MayExpire() bool { return c.w.e.mode&(following|loading) == 0 }
+func (c *Call) MayExpire() bool { return c.w.e.mode&(following|loading|paused) == 0 }
 
 // Random returns the source of chance.
 func (c *Call) Random() *rand.Rand { return c.w.random }

@@ -34,6 +34,13 @@ type Client struct {
 
 	Name, LibName, LibVersion string
 
+	// User is whom the client acts as; nil is the default user.
+	User User
+	// Unauthenticated clients may send only NoAuth commands.
+	Unauthenticated bool
+	// NoEvict exempts the client from the bound on all clients' buffers together.
+	NoEvict atomic.Bool
+
 	DB    int
 	RESP3 atomic.Bool
 	// NoTouch keeps the client's reads out of access stamps.
@@ -82,6 +89,20 @@ type Tracking struct {
 	Prefixes []string
 }
 
+// A User is an identity under access control.
+type User interface{ Name() string }
+
+// DefaultUser names the user of a client that has not said who it is.
+const DefaultUser = "default"
+
+// UserName returns the name of the client's user.
+func (cl *Client) UserName() string {
+	if cl.User == nil {
+		return DefaultUser
+	}
+	return cl.User.Name()
+}
+
 type clientList struct {
 	mu       sync.Mutex
 	byID     map[int64]*Client
@@ -128,6 +149,7 @@ func (cl *Client) Reset() {
 	}
 	cl.DB, cl.NoTouch, cl.Muted, cl.SkipReplies = 0, false, false, 0
 	cl.Name = ""
+	cl.NoEvict.Store(false)
 	cl.RESP3.Store(false)
 }
 
@@ -234,7 +256,7 @@ func (cl *Client) Buffer(deltaBytes int64) {
 // and this one is part of the cause.
 func (cl *Client) OverShare() bool {
 	const fairShareBytes = 64 << 10
-	return cl.buffered.Load() > fairShareBytes && cl.e.Buffered() > cl.e.Config.TotalClientBuffer.Load()
+	return cl.buffered.Load() > fairShareBytes && cl.e.Buffered() > cl.e.Config.TotalClientBuffer.Load() && !cl.NoEvict.Load()
 }
 
 // Buffered returns the memory in all clients' buffers.

@@ -29,6 +29,9 @@ type Options struct {
 	Logger *slog.Logger
 }
 
+// ShutdownOptions are the keywords given to SHUTDOWN.
+type ShutdownOptions struct{ Save, NoSave, Force bool }
+
 // A mode is a reason to refuse commands.
 type mode uint8
 
@@ -36,6 +39,7 @@ const (
 	loading mode = 1 << iota
 	busy
 	following
+	paused
 	closed
 )
 
@@ -57,6 +61,13 @@ type Engine struct {
 	// OnSlow hears of each command that took slowlog-log-slower-than or longer.
 	OnSlow func(cl *Client, spec *Spec, args [][]byte, took time.Duration)
 
+	// DescribeClient functions give fields of CLIENT LIST, such as "psub", during
+	// exclusive work. What they give as "flags" is added to the client's flags.
+	DescribeClient []func(cl *Client, field func(name, value string))
+
+	// BeforeShutdown, if set, hears the options of a SHUTDOWN command. An error from it
+	// keeps the server running. One gate is held, perhaps while a script overruns.
+	BeforeShutdown func(ShutdownOptions) error
 	// Shutdown asks the process to stop. It is nil in a store that is embedded.
 	Shutdown func()
 	// PasswordRequired says that a new client can do nothing until it authenticates.
@@ -90,6 +101,7 @@ type Engine struct {
 	infos       []InfoSection
 	interests   []interests // By shard.
 	watching    atomic.Int64
+	peakBytes   atomic.Int64
 	blocked     atomic.Int64
 	interrupted atomic.Bool
 	clients     clientList
@@ -200,6 +212,10 @@ func (e *Engine) SetLoading(on bool) { e.setMode(loading, on) }
 // expiry and eviction to them. Call it before Start or during exclusive work.
 func (e *Engine) SetFollowing(on bool) { e.setMode(following, on) }
 
+// SetPaused suspends expiry and eviction, so that data stands still while writers
+// are held back. Call it during exclusive work.
+func (e *Engine) SetPaused(on bool) { e.setMode(paused, on) }
+
 // Loading reports whether data is being loaded. The caller holds a gate.
 func (e *Engine) Loading() bool { return e.mode&loading != 0 }
 
@@ -226,8 +242,11 @@ func (e *Engine) States() []State { return e.states }
 // An InfoSection contributes lines to a section of INFO, during exclusive work.
 type InfoSection struct {
 	// Name is the section's heading, such as "Persistence". Several may share one.
-	Name   string
+	Name string
+	// Report gives the lines. One with the name of an earlier line replaces it.
 	Report func(field func(name, value string))
+	// Reset, if set, zeroes the section's counters for CONFIG RESETSTAT.
+	Reset func()
 }
 
 // AddInfo registers an InfoSection before Start.

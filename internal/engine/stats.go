@@ -38,6 +38,20 @@ func histogramBucket(d time.Duration) int {
 // UpperBound returns the duration at which bucket i ends.
 func (*Histogram) UpperBound(i int) time.Duration { return time.Duration(5+i%4) << (i / 4) >> 2 }
 
+// Percentile returns the duration within which p percent of the counted ones fall.
+func (h *Histogram) Percentile(p float64) time.Duration {
+	var total, seen int64
+	for _, n := range h {
+		total += n
+	}
+	for i, n := range h {
+		if seen += n; n > 0 && float64(seen) >= float64(total)*p/100 {
+			return h.UpperBound(i)
+		}
+	}
+	return 0
+}
+
 // maxErrorCodes bounds the codes counted, since scripts can invent them.
 const maxErrorCodes = 128
 
@@ -140,8 +154,27 @@ func (s *CommandStats) add(other *CommandStats) {
 	}
 }
 
+// PeakMemory returns the most memory that data has taken, as sampled by upkeep and by this call.
+func (e *Engine) PeakMemory() int64 {
+	for {
+		before := e.peakBytes.Load()
+		if peak := max(before, e.Keys.Space().Used()); e.peakBytes.CompareAndSwap(before, peak) {
+			return peak
+		}
+	}
+}
+
 // ResetStats zeroes the counters. Call it during exclusive work.
 func (e *Engine) ResetStats() {
+	e.peakBytes.Store(0)
+	e.Connections.Accepted.Store(0)
+	e.Connections.Rejected.Store(0)
+	e.Connections.OutputLimitDisconnects.Store(0)
+	for _, section := range e.infos {
+		if section.Reset != nil {
+			section.Reset()
+		}
+	}
 	for _, w := range e.workers {
 		clear(w.stats.Commands)
 		w.stats = Stats{Changes: w.stats.Changes, Commands: w.stats.Commands}

@@ -47,6 +47,7 @@ func (e *Engine) keepUp() {
 			return
 		case <-ticker.C:
 			e.clock.follow()
+			e.PeakMemory()
 			e.upkeepRound(e.clock.elapsed() + upkeepPeriod)
 		}
 	}
@@ -83,7 +84,7 @@ func (e *Engine) ExpireDue() error {
 
 func (w *worker) expirySlice() (more bool) {
 	e, u := w.e, &w.e.upkeep
-	if e.mode&following != 0 || w.tickedAt < u.nextExpiryAt {
+	if e.mode&(following|paused) != 0 || w.tickedAt < u.nextExpiryAt {
 		return false
 	}
 	c := w.backgroundCall(nil)

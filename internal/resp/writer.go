@@ -84,6 +84,13 @@ func (w *Writer) Bulk(b []byte) { appendBulk(w, b) }
 // BulkString writes a string.
 func (w *Writer) BulkString(s string) { appendBulk(w, s) }
 
+// BulkStrings writes each text as a string, with no header.
+func (w *Writer) BulkStrings(texts ...string) {
+	for _, text := range texts {
+		w.BulkString(text)
+	}
+}
+
 func appendBulk[T string | []byte](w *Writer, b T) {
 	const framing = 16
 	if cap(w.Buf)-len(w.Buf) < len(b)+framing && !w.Grow(len(b)+framing) {

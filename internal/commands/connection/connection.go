@@ -3,9 +3,6 @@ package connection
 
 import (
 	"github.com/trellis-store/trellis/internal/engine"
-	"github.com/trellis-store/trellis/internal/numconv"
-	"github.com/trellis-store/trellis/internal/resp"
-	"github.com/trellis-store/trellis/internal/version"
 )
 
 const anyTime = engine.Fast | engine.NoScript | engine.Loading | engine.NoAuth | engine.AllowBusy
@@ -26,6 +23,10 @@ func Install(e *engine.Engine) {
 		engine.Spec{Name: "HELLO", Arity: -1, Flags: anyTime, Run: runHello,
 			Doc: engine.Doc{Summary: "Choose the protocol version, and describe the server.", Syntax: "[protover [AUTH username password] [SETNAME clientname]]", Since: "6.0.0", Cost: "O(1)"}},
 	)
+	e.Register(engine.GroupConnection, clientSpecs...)
+	e.Register(engine.GroupConnection, listSpecs...)
+	installPause(e)
+	e.Register(engine.GroupServer, moduleList)
 }
 
 func runPing(c *engine.Call) error {
@@ -72,41 +73,5 @@ func runQuit(c *engine.Call) error {
 func runReset(c *engine.Call) error {
 	c.Client.Reset()
 	c.Reply.Status("RESET")
-	return nil
-}
-
-func runHello(c *engine.Call) error {
-	if len(c.Args) > 1 {
-		protocol, ok := numconv.ParseInt(c.Args[1])
-		if !ok {
-			return resp.Error("ERR Protocol version is not an integer or out of range")
-		}
-		if protocol != 2 && protocol != 3 {
-			return resp.Error("NOPROTO unsupported protocol version")
-		}
-		if len(c.Args) > 2 {
-			return resp.Errorf("ERR Syntax error in HELLO option '%.128s'", c.Args[2])
-		}
-		c.Client.RESP3.Store(protocol == 3)
-		c.Reply.RESP3 = protocol == 3
-	}
-	w, protocol, role := c.Reply, 2, "master"
-	if w.RESP3 {
-		protocol = 3
-	}
-	if c.Engine().Following() {
-		role = "replica"
-	}
-	w.Map(7)
-	for _, text := range []string{"server", "redis", "version", version.Redis, "proto"} {
-		w.BulkString(text)
-	}
-	w.Int(protocol)
-	w.BulkString("id")
-	w.Int64(c.Client.ID)
-	for _, text := range []string{"mode", "standalone", "role", role, "modules"} {
-		w.BulkString(text)
-	}
-	w.Array(0)
 	return nil
 }
