@@ -83,10 +83,19 @@ func (cl *Client) Serve(input, out []byte) []byte {
 
 // Do executes one command and appends its reply, and any mail, to out. If the
 // client is then Waiting, the reply comes from Serve after the driver is woken.
-func (cl *Client) Do(args [][]byte, out []byte) []byte {
+func (cl *Client) Do(args [][]byte, out []byte) []byte { return cl.DoSpec(nil, args, out) }
+
+// DoSpec is Do for a caller that has the command from Engine.Lookup already.
+func (cl *Client) DoSpec(spec *Spec, args [][]byte, out []byte) []byte {
 	w := cl.begin(out)
-	w.requests, w.hashes = append(w.requests[:0], request{args: args}), recycled(w.hashes)
-	w.prepare(&w.requests[0])
+	w.requests, w.hashes = w.requests[:1], recycled(w.hashes)
+	r := &w.requests[0]
+	if r.args = args; spec == nil {
+		w.prepare(r)
+	} else {
+		r.spec, r.err, r.shards, r.ran = spec, nil, 0, false
+		w.hashKeys(r)
+	}
 	if w.runRequests(cl, 0) == 0 {
 		cl.keep(resp.AppendRequest(nil, args...))
 	}
@@ -194,9 +203,12 @@ func (w *worker) runBatch(cl *Client, input []byte, outputLimit int) (done int, 
 // prepare finds a request's command, and hashes its keys.
 func (w *worker) prepare(r *request) {
 	r.keys, r.shards, r.ran = nil, 0, false
-	if r.spec, r.err = w.e.Lookup(r.args); r.err != nil {
-		return
+	if r.spec, r.err = w.e.Lookup(r.args); r.err == nil {
+		w.hashKeys(r)
 	}
+}
+
+func (w *worker) hashKeys(r *request) {
 	first := len(w.hashes)
 	if r.spec.oneKey > 0 {
 		w.addKey(r, r.spec.oneKey)

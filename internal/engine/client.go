@@ -48,6 +48,8 @@ type Client struct {
 	// Primary marks a source of writes that were decided elsewhere. They pass all
 	// guards and limits, and see no key as expired.
 	Primary bool
+	// Owner marks the program that embeds the store, which needs no password.
+	Owner bool
 	// Subscriptions counts channels and patterns. While it has any, a RESP2 client
 	// may send only Subscribed commands.
 	Subscriptions atomic.Int32

@@ -1,0 +1,175 @@
+package trellis
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/trellis-store/trellis/internal/client"
+	"github.com/trellis-store/trellis/internal/mem"
+	"github.com/trellis-store/trellis/internal/resp"
+)
+
+// An Error is a command's error reply, such as "WRONGTYPE Operation against ...".
+type Error string
+
+func (e Error) Error() string { return string(e) }
+
+// Code returns the error's first word, such as "ERR", "WRONGTYPE" or "BOUNDS".
+func (e Error) Code() string { return resp.Error(e).Code() }
+
+// A Result is a command's reply, in the shape that it has in RESP2. Each accessor
+// returns the command's error if it failed, and ErrNotFound if the reply is nil.
+type Result struct {
+	reply client.Reply // Never written to, so strings can share it.
+	err   error
+}
+
+// newResult copies reply.
+func newResult(reply client.Reply, err error) Result {
+	if err != nil {
+		return Result{err: err}
+	}
+	own := make([]byte, len(reply))
+	copy(own, reply)
+	return Result{reply: own}
+}
+
+// Err returns the command's error. A nil reply is not one.
+func (r Result) Err() error {
+	if r.reply.Kind() == client.Error {
+		return Error(r.reply.Bytes())
+	}
+	return r.err
+}
+
+// IsNil reports whether the command succeeded with a nil reply.
+func (r Result) IsNil() bool { return r.err == nil && r.reply.Kind() == client.Null }
+
+// check returns why the reply cannot be read as an array, or as a single value.
+func (r Result) check(wantArray bool) error {
+	switch kind := r.reply.Kind(); {
+	case r.err != nil, kind == client.Error:
+		return r.Err()
+	case kind == client.Null:
+		return ErrNotFound
+	case kind.IsAggregate() == wantArray:
+		return nil
+	case wantArray:
+		return fmt.Errorf("trellis: the reply %.40q is not an array", r.reply.Bytes())
+	}
+	return errors.New("trellis: the reply is an array; use Array, Strings or Map")
+}
+
+// Text returns a reply that is a string, a status or a number.
+func (r Result) Text() (string, error) {
+	if err := r.check(false); err != nil {
+		return "", err
+	}
+	return mem.ViewString(r.reply.Bytes()), nil
+}
+
+// Bytes is Text as a slice that the caller owns.
+func (r Result) Bytes() ([]byte, error) {
+	if err := r.check(false); err != nil {
+		return nil, err
+	}
+	return bytes.Clone(r.reply.Bytes()), nil
+}
+
+// Int returns a reply that is an integer, or a string that holds one.
+func (r Result) Int() (int64, error) {
+	text, err := r.Text()
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(text, 10, 64)
+}
+
+// Float returns a reply that is a number, or a string that holds one.
+func (r Result) Float() (float64, error) {
+	text, err := r.Text()
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseFloat(text, 64)
+}
+
+// Bool returns true for OK and for an integer other than 0. A nil reply is false
+// and no error, which suits SET with NX.
+func (r Result) Bool() (bool, error) {
+	if r.IsNil() || r.reply.Kind() == client.Status {
+		return !r.IsNil(), nil
+	}
+	n, err := r.Int()
+	return n != 0, err
+}
+
+// JSON decodes a reply that is JSON text into the value that dst points to, as
+// [json.Unmarshal] does.
+func (r Result) JSON(dst any) error {
+	text, err := r.Bytes()
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, dst)
+}
+
+// Array returns the elements of an array.
+func (r Result) Array() ([]Result, error) {
+	if err := r.check(true); err != nil {
+		return nil, err
+	}
+	var items []Result
+	for item := range r.reply.Items() {
+		items = append(items, Result{reply: item})
+	}
+	return items, nil
+}
+
+// Strings returns the Text of each element of an array, with "" for a nil one.
+func (r Result) Strings() ([]string, error) {
+	items, err := r.Array()
+	if err != nil {
+		return nil, err
+	}
+	texts := make([]string, len(items))
+	for i, item := range items {
+		if texts[i], err = item.Text(); err != nil && !item.IsNil() {
+			return nil, fmt.Errorf("element %d: %w", i, err)
+		}
+	}
+	return texts, nil
+}
+
+// Map returns an array of names and values in turn, such as HGETALL's.
+func (r Result) Map() (map[string]string, error) {
+	texts, err := r.Strings()
+	if err != nil {
+		return nil, err
+	}
+	if len(texts)%2 != 0 {
+		return nil, fmt.Errorf("trellis: the reply's %d elements are not pairs", len(texts))
+	}
+	pairs := make(map[string]string, len(texts)/2)
+	for i := 0; i < len(texts); i += 2 {
+		pairs[texts[i]] = texts[i+1]
+	}
+	return pairs, nil
+}
+
+// String describes any result, for printing.
+func (r Result) String() string {
+	if err := r.Err(); err != nil {
+		return "(error) " + err.Error()
+	}
+	if items, err := r.Array(); err == nil {
+		return fmt.Sprint(items)
+	}
+	if r.IsNil() {
+		return "(nil)"
+	}
+	return r.reply.Text()
+}
