@@ -48,6 +48,16 @@ func (s *Store) Open(c *Cell, key []byte, hash uint64, kind Kind) {
 	c.decode(keyEnd)
 }
 
+// OpenAt is Open with a guess at the key's record, which must be in the table. It
+// reports false, leaving c undefined, if the guess is wrong.
+func (s *Store) OpenAt(c *Cell, key []byte, hash uint64, ref mem.Ref) bool {
+	record := s.arena.View(ref)
+	stored, keyEnd := s.Table.Key(record)
+	c.store, c.key, c.hash, c.created, c.replaced, c.ref, c.record = s, key, hash, false, None, ref, record
+	c.decode(keyEnd)
+	return string(stored) == string(key)
+}
+
 // Peek points c at a record found by scanning, for reading only. To change it,
 // call Cell.Claim first.
 func (s *Store) Peek(c *Cell, ref mem.Ref) {

@@ -4,6 +4,7 @@ import (
 	"github.com/trellis-store/trellis/internal/bufpool"
 	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/keyspace"
+	"github.com/trellis-store/trellis/internal/mem"
 	"github.com/trellis-store/trellis/internal/resp"
 	"github.com/trellis-store/trellis/internal/table"
 )
@@ -30,6 +31,10 @@ type request struct {
 type hashedKey struct {
 	arg  int
 	hash uint64
+	// What prefetching took for the key's record, and where and when.
+	ref     mem.Ref
+	store   *cell.Store
+	version uint64
 }
 
 type batch struct {
@@ -37,6 +42,8 @@ type batch struct {
 	args     [][]byte
 	hashes   []hashedKey
 	deep     []deepPrefetch
+	// prefetchDB is the database to prefetch from while parsing, or -1.
+	prefetchDB int
 }
 
 // recycled empties a scratch slice, and drops it if one large job has inflated it.
@@ -88,6 +95,7 @@ func (cl *Client) Do(args [][]byte, out []byte) []byte { return cl.DoSpec(nil, a
 // DoSpec is Do for a caller that has the command from Engine.Lookup already.
 func (cl *Client) DoSpec(spec *Spec, args [][]byte, out []byte) []byte {
 	w := cl.begin(out)
+	w.prefetchDB = -1
 	w.requests, w.hashes = w.requests[:1], recycled(w.hashes)
 	r := &w.requests[0]
 	if r.args = args; spec == nil {
@@ -165,6 +173,9 @@ func (w *worker) runBatch(cl *Client, input []byte, outputLimit int) (done int, 
 		limits = *cl.Limits
 	}
 	w.clearBatch()
+	if w.prefetchDB = cl.DB; w.e.mode&^following != 0 {
+		w.prefetchDB = -1
+	}
 	for more = true; more && len(w.requests) < batchRequests && len(w.hashes) < batchKeys; {
 		first := len(w.args)
 		args, n, err := cl.parser.Next(w.args, input[done:], limits)
@@ -186,7 +197,7 @@ func (w *worker) runBatch(cl *Client, input []byte, outputLimit int) (done int, 
 		}
 	}
 	w.sawLarge = w.sawLarge || done > turnBytes
-	if len(w.hashes) > 1 && w.e.mode&^following == 0 {
+	if len(w.hashes) > 1 && w.prefetchDB >= 0 {
 		w.prefetch(cl.DB)
 	}
 	ran := w.runRequests(cl, outputLimit)
@@ -203,9 +214,13 @@ func (w *worker) runBatch(cl *Client, input []byte, outputLimit int) (done int, 
 // prepare finds a request's command, and hashes its keys.
 func (w *worker) prepare(r *request) {
 	r.keys, r.shards, r.ran = nil, 0, false
-	if r.spec, r.err = w.e.Lookup(r.args); r.err == nil {
-		w.hashKeys(r)
+	r.spec, r.err = w.e.commands.find(r.args[0]), nil
+	if r.spec == nil || r.spec.Subcommands != nil || !r.spec.takes(len(r.args)) {
+		if r.spec, r.err = w.e.Lookup(r.args); r.err != nil {
+			return
+		}
 	}
+	w.hashKeys(r)
 }
 
 func (w *worker) hashKeys(r *request) {
@@ -225,6 +240,11 @@ func (w *worker) hashKeys(r *request) {
 
 func (w *worker) addKey(r *request, arg int) {
 	hash := table.Hash(r.args[arg])
-	r.shards |= 1 << w.keys.ShardOf(hash)
+	shard := w.keys.ShardOf(hash)
+	r.shards |= 1 << (shard & 63)
 	w.hashes = append(w.hashes, hashedKey{arg: arg, hash: hash})
+	if w.prefetchDB >= 0 && w.borrow(shard) {
+		w.keys.Store(shard, w.prefetchDB).Table.PrefetchBucket(hash)
+		w.giveBack(shard)
+	}
 }

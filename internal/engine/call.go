@@ -104,12 +104,13 @@ func ofKind(k *cell.Cell, kind cell.Kind) (*cell.Cell, error) {
 // destination may be one key. With more keys, finish reading before writing.
 func (c *Call) Open(db int, key []byte, intent Intent) *cell.Cell {
 	w := c.w
-	var hash uint64
+	known := &w.unknownKey
 	if len(c.hashes) > 0 && sameBytes(c.Args[c.hashes[0].arg], key) {
-		hash, c.hashes = c.hashes[0].hash, c.hashes[1:]
+		known, c.hashes = &c.hashes[0], c.hashes[1:]
 	} else {
-		hash = table.Hash(key)
+		known.hash = table.Hash(key)
 	}
+	hash := known.hash
 	shard := w.keys.ShardOf(hash)
 	if w.held>>(shard&63)&1 == 0 {
 		panic("engine: a command opened a key that it did not declare")
@@ -121,7 +122,9 @@ func (c *Call) Open(db int, key []byte, intent Intent) *cell.Cell {
 	}
 	if k == nil || k.KeyHash() != hash || k.Store() != store || string(k.Key()) != string(key) {
 		k = w.newCell()
-		store.Open(k, key, hash, cell.None)
+		if known.ref == 0 || known.store != store || known.version != store.Table.Version() || !store.OpenAt(k, key, hash, known.ref) {
+			store.Open(k, key, hash, cell.None)
+		}
 	}
 	if atMs := k.ExpireAtMs(); atMs != 0 && c.Expired(atMs) {
 		if c.MayExpire() {

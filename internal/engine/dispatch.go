@@ -101,12 +101,14 @@ func (w *worker) execute(cl *Client, r *request) bool {
 			w.replyAt = len(w.reply.Buf)
 		}
 	}
-	if err := w.admit(c, flags); err != nil {
-		if errors.Is(err, ErrRetry) {
-			return false
+	if e := w.e; flags&(Write|MayWrite) != 0 || e.mode != 0 || len(e.guards) > 0 || cl.Subscriptions.Load() > 0 {
+		if err := w.admit(c, flags); err != nil {
+			if errors.Is(err, ErrRetry) {
+				return false
+			}
+			w.refuse(c, err)
+			return true
 		}
-		w.refuse(c, err)
-		return true
 	}
 	if queue {
 		w.enqueue(c, flags, shards)
@@ -126,7 +128,7 @@ func (w *worker) execute(cl *Client, r *request) bool {
 // admit decides whether a request may run, and makes room for it. No shard is held.
 func (w *worker) admit(c *Call, flags Flags) error {
 	e, cl := w.e, c.Client
-	if e.mode|mode(len(e.guards)) != 0 || cl.Subscriptions.Load() > 0 {
+	if e.mode != 0 || len(e.guards) > 0 || cl.Subscriptions.Load() > 0 {
 		if err := w.admitRestricted(c, flags); err != nil {
 			return err
 		}
@@ -231,7 +233,7 @@ func (w *worker) invoke(c *Call) error {
 		o.CommandStarting(c)
 	}
 	err := c.Spec.Run(c)
-	if c.changed {
+	if c.changed && w.log != nil {
 		w.logAsSent(c)
 	}
 	if c.Client.Tracking != nil {
@@ -267,9 +269,13 @@ func (w *worker) pop(c *Call) {
 // log record. The caller holds its keys' shards. Guards apply; the caller checks
 // WriteRefusal and OutOfMemory. On an error nothing is appended to reply.
 func (c *Call) Run(spec *Spec, args [][]byte, reply *resp.Writer) error {
+	return c.run(spec, args, nil, reply)
+}
+
+func (c *Call) run(spec *Spec, args [][]byte, keys []hashedKey, reply *resp.Writer) error {
 	w, start := c.w, len(reply.Buf)
 	inner := w.push(c.Client, spec, args, reply)
-	inner.Caller = c.Spec
+	inner.Caller, inner.hashes = c.Spec, keys
 	err := inner.passGuards()
 	if err != nil {
 		w.stats.Commands[spec.ID].Rejected++

@@ -2,12 +2,11 @@ package engine
 
 import (
 	"github.com/trellis-store/trellis/internal/cell"
-	"github.com/trellis-store/trellis/internal/keyspace"
 )
 
 // A lookup is a chain of cache misses: bucket, record, and then the inside of a
 // large value. Walking all of a batch's chains one link at a time overlaps those
-// misses. It is only a hint: execution looks each key up again.
+// misses. It is only a hint: execution looks a key up again if its table has changed.
 
 const maxPrefetchedKeys = 1024
 
@@ -17,31 +16,28 @@ type deepPrefetch struct {
 	note    uint64
 }
 
+// prefetch takes the second link; parsing has taken the first.
 func (w *worker) prefetch(db int) {
 	hashes := w.hashes[:min(len(w.hashes), maxPrefetchedKeys)]
-	for i := range hashes {
-		if store := w.borrow(hashes[i].hash, db); store != nil {
-			store.Table.PrefetchBucket(hashes[i].hash)
-			w.giveBack(hashes[i].hash)
-		}
-	}
 	objects := false
 	for i := range hashes {
-		if store := w.borrow(hashes[i].hash, db); store != nil {
-			store.Table.PrefetchRecord(hashes[i].hash)
+		h := &hashes[i]
+		if shard := w.keys.ShardOf(h.hash); w.borrow(shard) {
+			store := w.keys.Store(shard, db)
+			h.ref, h.store, h.version = store.Table.PrefetchRecord(h.hash), store, store.Table.Version()
 			objects = objects || store.HasObjects()
-			w.giveBack(hashes[i].hash)
+			w.giveBack(shard)
 		}
 	}
 	if objects {
-		w.prefetchObjects(db)
+		w.prefetchObjects()
 	}
 }
 
-func (w *worker) prefetchObjects(db int) {
+func (w *worker) prefetchObjects() {
 	pending := w.deep[:0]
 	for i := range w.requests {
-		if r := &w.requests[i]; len(r.keys) > 0 && r.spec.Prefetch != nil {
+		if r := &w.requests[i]; len(r.keys) > 0 && r.spec.Prefetch != nil && r.keys[0].ref != 0 {
 			pending = append(pending, deepPrefetch{request: r})
 		}
 	}
@@ -49,7 +45,7 @@ func (w *worker) prefetchObjects(db int) {
 	for stage := 0; len(pending) > 0; stage++ {
 		n := 0
 		for i := range pending {
-			if w.prefetchStage(&pending[i], db, stage) {
+			if w.prefetchStage(&pending[i], stage) {
 				pending[n] = pending[i]
 				n++
 			}
@@ -59,35 +55,28 @@ func (w *worker) prefetchObjects(db int) {
 	clear(w.deep)
 }
 
-func (w *worker) prefetchStage(p *deepPrefetch, db, stage int) (more bool) {
+func (w *worker) prefetchStage(p *deepPrefetch, stage int) (more bool) {
 	r := p.request
-	hash := r.keys[0].hash
+	h := &r.keys[0]
+	shard := w.keys.ShardOf(h.hash)
+	if !w.borrow(shard) {
+		return false
+	}
 	if stage == 0 || !w.exclusive {
-		store := w.borrow(hash, db)
-		if store == nil {
-			return false
+		if p.object = nil; h.store.Table.Version() == h.version {
+			p.object = h.store.ObjectAt(h.ref)
 		}
-		defer w.giveBack(hash)
-		ref := store.Table.PrefetchRecord(hash)
-		if ref == 0 {
-			return false
-		}
-		p.object = store.ObjectAt(ref)
 	}
-	return p.object != nil && r.spec.Prefetch(p.object, r.args, stage, &p.note)
+	more = p.object != nil && r.spec.Prefetch(p.object, r.args, stage, &p.note)
+	w.giveBack(shard)
+	return more
 }
 
-// borrow returns the store for a hash, or nil if its shard is in use.
-func (w *worker) borrow(hash uint64, db int) *cell.Store {
-	shard := w.keys.ShardOf(hash)
-	if !w.exclusive && !w.keys.TryLock(shard) {
-		return nil
-	}
-	return w.keys.Store(shard, db)
-}
+// borrow takes a shard for a moment, unless it is in use.
+func (w *worker) borrow(shard int) bool { return w.exclusive || w.keys.TryLock(shard) }
 
-func (w *worker) giveBack(hash uint64) {
+func (w *worker) giveBack(shard int) {
 	if !w.exclusive {
-		w.keys.Unlock(keyspace.Mask(1) << w.keys.ShardOf(hash))
+		w.keys.Unlock(1 << shard)
 	}
 }

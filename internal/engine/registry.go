@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,12 +17,28 @@ type registry struct {
 	byName [nameSlots]*Spec
 }
 
-func nameSlot[T string | []byte](name T) int {
-	var hash uint32
-	for i := range len(name) {
-		hash = hash*33 + uint32(name[i]&^0x20)
+// A nameKey is the first and last 8 bytes of a name, which are all of a short one.
+type nameKey struct{ head, tail uint64 }
+
+const (
+	caseBits    = 0x2020202020202020
+	nameKeySpan = 16
+)
+
+func keyOfName(name []byte) nameKey {
+	switch n := len(name); {
+	case n >= 8:
+		return nameKey{binary.LittleEndian.Uint64(name), binary.LittleEndian.Uint64(name[n-8:])}
+	case n >= 4:
+		return nameKey{uint64(binary.LittleEndian.Uint32(name)), uint64(binary.LittleEndian.Uint32(name[n-4:]))}
+	case n > 0:
+		return nameKey{uint64(name[0]) | uint64(name[n/2])<<8, uint64(name[n-1])}
 	}
-	return int(hash * 0x9E3779B1 >> 21)
+	return nameKey{}
+}
+
+func (k nameKey) slot() int {
+	return int((k.head&^caseBits + k.tail&^caseBits*31) * 0x9E3779B97F4A7C15 >> 53)
 }
 
 // equalUpper reports whether b is upper in any letter case.
@@ -38,16 +55,18 @@ func equalUpper(b []byte, upper string) bool {
 }
 
 func (r *registry) find(name []byte) *Spec {
-	const longestName = 64
-	if len(name) > longestName {
-		return nil
-	}
-	for i := nameSlot(name); ; i = (i + 1) % nameSlots {
-		if s := r.byName[i]; s == nil || equalUpper(name, s.word) {
+	key := keyOfName(name)
+	for i := key.slot(); ; i++ {
+		s := r.byName[i&(nameSlots-1)]
+		if s == nil || len(name) == len(s.word) &&
+			key.head|s.caseBits.head == s.lower.head && key.tail|s.caseBits.tail == s.lower.tail &&
+			(len(name) <= nameKeySpan || equalUpper(name, s.word)) {
 			return s
 		}
 	}
 }
+
+func (s *Spec) takes(args int) bool { return args == s.Arity || s.Arity < 0 && args >= -s.Arity }
 
 func (s *Spec) subcommand(name []byte) *Spec {
 	for _, sub := range s.Subcommands {
@@ -98,7 +117,10 @@ func (r *registry) add(s *Spec, word string) {
 		s.Container.Subcommands = append(s.Container.Subcommands, s)
 		return
 	}
-	i := nameSlot(word)
+	upper := keyOfName([]byte(word))
+	s.lower = keyOfName([]byte(strings.ToLower(word)))
+	s.caseBits = nameKey{s.lower.head ^ upper.head, s.lower.tail ^ upper.tail}
+	i := upper.slot()
 	for r.byName[i] != nil {
 		i = (i + 1) % nameSlots
 	}
@@ -149,7 +171,7 @@ func (e *Engine) Lookup(args [][]byte) (*Spec, error) {
 		}
 		s = sub
 	}
-	if len(args) != s.Arity && (s.Arity > 0 || len(args) < -s.Arity) {
+	if !s.takes(len(args)) {
 		return s, s.ArityError()
 	}
 	return s, nil

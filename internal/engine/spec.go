@@ -41,8 +41,9 @@ type Spec struct {
 	Container   *Spec
 	Subcommands []*Spec
 
-	word   string // The last word of Name.
-	oneKey int    // The key's index if there is always exactly one, else 0.
+	word            string  // The last word of Name.
+	lower, caseBits nameKey // Of word, and of the bits in which its letters may differ.
+	oneKey          int     // The key's index if there is always exactly one, else 0.
 }
 
 // A Doc is what COMMAND DOCS and the reference say of a command.

@@ -20,6 +20,7 @@ type transaction struct {
 
 	queue []queued
 	args  [][]byte
+	keys  []hashedKey
 	bytes []byte
 
 	watched []watchedKey
@@ -29,6 +30,7 @@ type transaction struct {
 type queued struct {
 	spec *Spec
 	args [][]byte
+	keys []hashedKey
 }
 
 type watchedKey struct {
@@ -76,7 +78,8 @@ func (w *worker) enqueue(c *Call, flags Flags, shards keyspace.Mask) {
 	if len(tx.bytes) > keptQueueBytes {
 		c.Client.Buffer(int64(len(tx.bytes) - max(before, keptQueueBytes)))
 	}
-	tx.queue = append(tx.queue, queued{c.Spec, tx.args[first:]})
+	tx.keys = append(tx.keys, c.hashes...)
+	tx.queue = append(tx.queue, queued{c.Spec, tx.args[first:], tx.keys[len(tx.keys)-len(c.hashes):]})
 	c.Reply.Buf = append(c.Reply.Buf, "+QUEUED\r\n"...)
 }
 
@@ -88,9 +91,9 @@ func (cl *Client) endTransaction() {
 	tx := &cl.tx
 	if len(tx.bytes) > keptQueueBytes || len(tx.args) > keptQueueBytes/8 {
 		cl.Buffer(-int64(max(len(tx.bytes)-keptQueueBytes, 0)))
-		tx.queue, tx.args, tx.bytes = nil, nil, nil
+		tx.queue, tx.args, tx.keys, tx.bytes = nil, nil, nil, nil
 	}
-	tx.queue, tx.args, tx.bytes = tx.queue[:0], tx.args[:0], tx.bytes[:0]
+	tx.queue, tx.args, tx.keys, tx.bytes = tx.queue[:0], tx.args[:0], tx.keys[:0], tx.bytes[:0]
 	tx.open, tx.spoiled, tx.flags, tx.shards = false, false, 0, 0
 }
 
@@ -110,8 +113,9 @@ func (c *Call) Exec() error {
 		return nil
 	}
 	c.Reply.Array(len(tx.queue))
-	for _, q := range tx.queue {
-		if err := c.Run(q.spec, q.args, c.Reply); err != nil {
+	for i := range tx.queue {
+		q := &tx.queue[i]
+		if err := c.run(q.spec, q.args, q.keys, c.Reply); err != nil {
 			c.ReplyError(err)
 		}
 	}

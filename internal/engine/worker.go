@@ -54,6 +54,7 @@ type worker struct {
 	reply      resp.Writer
 	replyAt    int // Where the current request's reply starts.
 	asideReply resp.Writer
+	unknownKey hashedKey // For a key that no request declared.
 	keyword    [32]byte
 	system     Client // Stands in for a client in background work.
 	nowhere    *cell.Store
@@ -140,10 +141,12 @@ func (w *worker) exclude() {
 
 // lock takes a command's shards, and those that serving their blocked clients will need.
 func (w *worker) lock(shards keyspace.Mask) {
-	if w.exclusive {
-		w.held = allShards
-		return
+	if w.held = allShards; !w.exclusive {
+		w.lockShards(shards)
 	}
+}
+
+func (w *worker) lockShards(shards keyspace.Mask) {
 	w.keys.Lock(shards)
 	for w.e.blocked.Load() > 0 {
 		needed := shards

@@ -5,7 +5,7 @@ import "sync"
 // An Arena allocates for one owner and knows how much that owner holds. The
 // owner serialises its calls; View and Prefetch are safe from any goroutine.
 type Arena struct {
-	space     *Space
+	window
 	heap      *Heap
 	sizeBytes int64
 	pin       *Pin
@@ -35,7 +35,13 @@ func (a *Arena) Alloc(n int) (Ref, []byte) {
 }
 
 // View returns the whole slot for reading.
-func (a *Arena) View(ref Ref) []byte { return a.space.view(ref) }
+func (a *Arena) View(ref Ref) []byte { return a.view(ref) }
+
+// LineBytes is the size of a cache line.
+const LineBytes = 64
+
+// Line is View for the i-th LineBytes of a slot, which must be that long.
+func (a *Arena) Line(ref Ref, i int) *[LineBytes]byte { return a.line(ref, i) }
 
 // Edit returns the slot for writing. While the arena is pinned the slot may move,
 // so the caller stores the returned Ref. A slot fresh from Alloc needs no Edit.
@@ -83,14 +89,19 @@ func (a *Arena) Compact(ref Ref) Ref {
 }
 
 // Prefetch starts loading the slot's first cache lines.
-func (a *Arena) Prefetch(ref Ref) {
-	const maxBytes = 384
-	a.space.prefetch(ref, 0, min(int(classBytes[ref.class()]-1), maxBytes-1)+1)
-}
+func (a *Arena) Prefetch(ref Ref) { a.prefetch(ref, 0, int(prefetchBytes[ref.class()])) }
+
+var prefetchBytes = func() (sizes [256]uint16) {
+	const most = 384
+	for class, size := range classBytes {
+		sizes[class] = uint16(min(size-1, most-1) + 1) // The large class's size is 0.
+	}
+	return sizes
+}()
 
 // PrefetchRange starts loading n bytes of the slot from offset on. The range may
 // run past the slot.
-func (a *Arena) PrefetchRange(ref Ref, offset, n int) { a.space.prefetch(ref, offset, n) }
+func (a *Arena) PrefetchRange(ref Ref, offset, n int) { a.prefetch(ref, offset, n) }
 
 // A Pin keeps the slots that an arena held at one moment readable and unchanged,
 // which lets a snapshot read a large value while its owner goes on changing it.

@@ -41,7 +41,7 @@ type Heap struct {
 }
 
 // NewArena returns an empty Arena that allocates from h.
-func (h *Heap) NewArena() Arena { return Arena{space: h.space, heap: h} }
+func (h *Heap) NewArena() Arena { return Arena{window: h.space.window(), heap: h} }
 
 func (h *Heap) lock() {
 	if !h.exclusive {

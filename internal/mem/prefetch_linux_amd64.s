@@ -2,10 +2,12 @@
 
 #include "textflag.h"
 
-// func prefetchLines(start, end uintptr)
+// func prefetchLines(start uintptr, n int)
 TEXT ·prefetchLines(SB), NOSPLIT|NOFRAME, $0-16
 	MOVQ start+0(FP), AX
-	MOVQ end+8(FP), BX
+	MOVQ n+8(FP), BX
+	ADDQ AX, BX
+	ANDQ $-64, AX
 
 line:
 	PREFETCHT0 (AX)

@@ -2,10 +2,12 @@
 
 #include "textflag.h"
 
-// func prefetchLines(start, end uintptr)
+// func prefetchLines(start uintptr, n int)
 TEXT ·prefetchLines(SB), NOSPLIT|NOFRAME, $0-16
 	MOVD start+0(FP), R0
-	MOVD end+8(FP), R1
+	MOVD n+8(FP), R1
+	ADD  R0, R1
+	AND  $-64, R0
 
 line:
 	PRFM (R0), PLDL1KEEP

@@ -11,10 +11,18 @@ func (*region) release(int, int) {}
 
 func (*region) commit(_, pages int, _ *pageMap) []byte { return make([]byte, pages*pageBytes) }
 
-func (s *Space) view(ref Ref) []byte {
-	sp := s.spanAt(ref.address())
+type window struct{ space *Space }
+
+func (s *Space) window() window { return window{s} }
+
+func (w *window) view(ref Ref) []byte {
+	sp := w.space.spanAt(ref.address())
 	at := int(ref.address() - sp.address)
 	return sp.bytes[at : at+sp.slotBytes : at+sp.slotBytes]
 }
 
-func (*Space) prefetch(Ref, int, int) {}
+func (w *window) line(ref Ref, i int) *[LineBytes]byte {
+	return (*[LineBytes]byte)(w.view(ref)[i*LineBytes:])
+}
+
+func (*window) prefetch(Ref, int, int) {}

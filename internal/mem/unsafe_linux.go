@@ -9,18 +9,29 @@ import "unsafe"
 
 func addressOf(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
 
-func (s *Space) view(ref Ref) []byte {
+// A window is all that it takes to see a Space's slots.
+type window struct {
+	base  unsafe.Pointer
+	space *Space
+}
+
+func (s *Space) window() window { return window{unsafe.Pointer(unsafe.SliceData(s.region.bytes)), s} }
+
+func (w *window) view(ref Ref) []byte {
 	size := int(classBytes[ref.class()])
 	if size == 0 {
-		return s.spanAt(ref.address()).bytes
+		return w.space.spanAt(ref.address()).bytes
 	}
-	return (*[maxClassBytes]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(s.region.bytes)), ref.address()))[:size:size]
+	return (*[1 << 32]byte)(unsafe.Add(w.base, ref.address()))[:size:size]
 }
 
-func (s *Space) prefetch(ref Ref, offset, n int) {
-	start := addressOf(s.region.bytes) + uintptr(ref.address()) + uintptr(offset)
-	prefetchLines(start&^63, start+uintptr(n))
+func (w *window) line(ref Ref, i int) *[LineBytes]byte {
+	return (*[LineBytes]byte)(unsafe.Add(w.base, ref.address()+uint64(i)*LineBytes))
 }
 
-// prefetchLines prefetches each cache line from start up to end. It cannot fault.
-func prefetchLines(start, end uintptr)
+func (w *window) prefetch(ref Ref, offset, n int) {
+	prefetchLines(uintptr(w.base)+uintptr(ref.address())+uintptr(offset), n)
+}
+
+// prefetchLines prefetches each cache line that n bytes from start touch. It cannot fault.
+func prefetchLines(start uintptr, n int)

@@ -2,6 +2,7 @@ package resp
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 
 	"github.com/trellis-store/trellis/internal/numconv"
@@ -35,15 +36,12 @@ func (p *Parser) Next(args [][]byte, input []byte, limits Limits) ([][]byte, int
 	if input[0] != '*' {
 		return nextInline(args, input)
 	}
-	if p.missingArgs > 0 {
-		for p.missingArgs > 0 {
-			_, end, err := nextArg(input, p.checked, limits)
-			if end == 0 {
-				return args, 0, err
-			}
-			p.checked = end
-			p.missingArgs--
+	for ; p.missingArgs > 0; p.missingArgs-- {
+		_, end, err := nextArg(input, p.checked, limits)
+		if end == 0 {
+			return args, 0, err
 		}
+		p.checked = end
 	}
 	var count, at int
 	if len(input) >= 4 && input[1]-'1' < 9 && input[2] == '\r' && input[3] == '\n' {
@@ -60,41 +58,29 @@ func (p *Parser) Next(args [][]byte, input []byte, limits Limits) ([][]byte, int
 	}
 	first := len(args)
 	for ; count > 0; count-- {
-		start, end := shortArg(input, at)
-		if end == 0 {
-			var err error
-			if start, end, err = nextArg(input, at, limits); end == 0 {
-				p.checked, p.missingArgs = at, count
-				return args[:first], 0, err
+		// Nearly every argument is whole, well formed and under 100 bytes.
+		if rest := input[at:]; len(rest) >= 8 {
+			const crlf = '\r' | '\n'<<8
+			head := binary.LittleEndian.Uint64(rest)
+			start, n := 4, uint(uint8(head>>8)-'0')
+			if second := uint(uint8(head>>16) - '0'); second <= 9 && n-1 < 9 {
+				start, n, head = 5, n*10+second, head>>8&^0xFF|head&0xFF
+			} else if n > 9 {
+				head = 0
 			}
+			if end := start + int(n); uint32(head)&^0xFF00 == '$'|crlf<<16 && end+2 <= len(rest) && binary.LittleEndian.Uint16(rest[end:]) == crlf {
+				args, at = append(args, rest[start:end:end]), at+end+2
+				continue
+			}
+		}
+		start, end, err := nextArg(input, at, limits)
+		if end == 0 {
+			p.checked, p.missingArgs = at, count
+			return args[:first], 0, err
 		}
 		args, at = append(args, input[start:end-2:end-2]), end
 	}
 	return args, at, nil
-}
-
-// shortArg is nextArg for a whole, well-formed argument of under 100 bytes. For
-// anything else its end is 0.
-func shortArg(input []byte, at int) (start, end int) {
-	if len(input)-at < 6 {
-		return 0, 0
-	}
-	head := (*[6]byte)(input[at:])
-	n := int(head[1] - '0')
-	switch {
-	case head[0] != '$' || n > 9:
-		return 0, 0
-	case head[2] == '\r' && head[3] == '\n':
-		start = at + 4
-	case head[3] == '\r' && head[4] == '\n' && head[2]-'0' <= 9 && n > 0:
-		start, n = at+5, n*10+int(head[2]-'0')
-	default:
-		return 0, 0
-	}
-	if end = start + n + 2; end > len(input) || *(*[2]byte)(input[end-2:]) != [2]byte{'\r', '\n'} {
-		return 0, 0
-	}
-	return start, end
 }
 
 // nextArg finds the argument at input[at:]. Its end, which includes the line

@@ -11,7 +11,7 @@
 //	bucket = tag:u8[9] overflow:u8 ref:48bit[9]
 //
 // A tag is the hash's low byte, never 0, which marks a free place. A record that
-// finds its home bucket full goes to the next with room, and counts in the
+// finds its home bucket full goes on to one with room, and counts in the
 // overflow of each that it passed, so a miss usually reads one line.
 //
 // A segment is up to 64 buckets in one slot. A directory maps the hash's top

@@ -34,7 +34,7 @@ func (t *Table) Reserve(n int) {
 func (t *Table) newSegment(depth, bucketBits uint) segment {
 	ref, buckets := t.arena.Alloc(bucketBytes << bucketBits)
 	clear(buckets)
-	return segment(bucketBits)<<56 | segment(depth)<<48 | segment(ref)
+	return makeSegment(ref, depth, bucketBits)
 }
 
 // resizeDirectory gives the directory a new depth, at least that of every segment.

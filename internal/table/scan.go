@@ -46,8 +46,8 @@ func (t *Table) Scan(dst []mem.Ref, cursor uint64) ([]mem.Ref, uint64) {
 	position := bits.Reverse64(cursor)
 	seg := t.dir[t.index(position)]
 	buckets, home, start := t.arena.View(seg.ref()), seg.home(position), len(dst)
-	for i := range seg.buckets() {
-		b := bucketAt(buckets, (home+i)&(seg.buckets()-1))
+	for i, n := home, 1; n <= seg.buckets(); i, n = seg.probe(i, n), n+1 {
+		b := bucketAt(buckets, i)
 		if dst = t.appendBucket(dst, b); b[overflowAt] == 0 {
 			break
 		}
@@ -169,6 +169,7 @@ func (t *Table) Compact(cursor uint64, moved func(old, ref mem.Ref)) uint64 {
 	first := t.first(position)
 	seg := t.dir[first].movedTo(t.arena.Compact(t.dir[first].ref()))
 	t.install(first, seg)
+	t.version++
 	buckets := t.arena.View(seg.ref())
 	for i := range seg.buckets() {
 		b := bucketAt(buckets, i)

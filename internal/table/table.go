@@ -26,9 +26,10 @@ func Hash(key []byte) uint64 { return maphash.Bytes(seed, key) }
 
 // A Table maps keys to records. Its owner serialises changes.
 type Table struct {
-	arena *mem.Arena
-	keyAt int
-	count int
+	arena   *mem.Arena
+	keyAt   int
+	count   int
+	version uint64
 
 	depth   uint      // The directory has 1<<depth entries, or none while the table is empty.
 	dir     []segment // A segment of lesser depth fills several neighbouring entries.
@@ -36,7 +37,8 @@ type Table struct {
 	deepest int       // Segments whose depth is the directory's.
 }
 
-// A segment is bucketBits:8 depth:8 ref:48, so that a lookup reads one word.
+// A segment is mask:8 shift:8 ref:48, so that a lookup reads one word. The home
+// bucket of a hash is hash>>shift&mask.
 type segment uint64
 
 type stats struct {
@@ -44,12 +46,21 @@ type stats struct {
 	dueMs int64
 }
 
-func (s segment) ref() mem.Ref     { return mem.Ref(s & (1<<48 - 1)) }
-func (s segment) depth() uint      { return uint(s>>48) & 63 }
-func (s segment) bucketBits() uint { return uint(s>>56) & 7 }
-func (s segment) buckets() int     { return 1 << s.bucketBits() }
+func makeSegment(ref mem.Ref, depth, bucketBits uint) segment {
+	return segment(1<<bucketBits-1)<<56 | segment(64-depth-bucketBits)<<48 | segment(ref)
+}
 
-func (s segment) home(hash uint64) int { return int(hash << s.depth() >> 1 >> (63 - s.bucketBits())) }
+func (s segment) ref() mem.Ref     { return mem.Ref(s & (1<<48 - 1)) }
+func (s segment) mask() int        { return int(s >> 56) }
+func (s segment) depth() uint      { return 64 - uint(uint8(s>>48)) - s.bucketBits() }
+func (s segment) bucketBits() uint { return uint(bits.Len8(uint8(s >> 56))) }
+func (s segment) buckets() int     { return s.mask() + 1 }
+
+func (s segment) home(hash uint64) int { return int(hash>>(s>>48&63)) & s.mask() }
+
+// probe returns the bucket to try after bucket i, which was the n-th tried. Growing
+// steps reach every bucket, and keep full ones from running together.
+func (s segment) probe(i, n int) int { return (i + n) & s.mask() }
 
 func (s segment) movedTo(ref mem.Ref) segment { return s&^(1<<48-1) | segment(ref) }
 
@@ -72,8 +83,8 @@ func (b *bucket) occupied() uint { return b.match(0) ^ (1<<bucketSlots - 1) }
 
 // ref returns the Ref in the lowest of the given places.
 func (b *bucket) ref(places uint) mem.Ref {
-	at := refsAt - 2 + bits.TrailingZeros(places)*mem.RefSize
-	return mem.Ref(binary.LittleEndian.Uint64(b[at:]) >> 16)
+	at := min(refsAt-2+uint(bits.TrailingZeros32(uint32(places)))*mem.RefSize, bucketBytes-8)
+	return mem.Ref(binary.LittleEndian.Uint64(b[at:at+8]) >> 16)
 }
 
 func (b *bucket) set(places uint, tag byte, ref mem.Ref) {
@@ -111,7 +122,16 @@ func (t *Table) NewRecord(key []byte, extra int) (ref mem.Ref, record []byte, en
 	return ref, record, end
 }
 
-func (t *Table) index(hash uint64) int { return int(hash >> 1 >> ((63 - t.depth) & 63)) }
+func (t *Table) index(hash uint64) int {
+	i, _ := bits.Mul64(hash, uint64(len(t.dir)))
+	return int(i)
+}
+
+func (t *Table) bucket(seg segment, i int) *bucket { return (*bucket)(t.arena.Line(seg.ref(), i)) }
+
+// Version changes whenever a record leaves its slot, so a Ref that was in the table
+// at one version is still in it for as long as that lasts.
+func (t *Table) Version() uint64 { return t.version }
 
 // Find returns the record with the key and the offset at which its key ends.
 // The Ref is zero if there is none.
@@ -120,9 +140,8 @@ func (t *Table) Find(key []byte, hash uint64) (ref mem.Ref, record []byte, end i
 		return 0, nil, 0
 	}
 	seg := t.dir[t.index(hash)]
-	buckets, i := t.arena.View(seg.ref()), seg.home(hash)
-	for range seg.buckets() {
-		b := bucketAt(buckets, i)
+	for i, n := seg.home(hash), 1; ; i, n = seg.probe(i, n), n+1 {
+		b := t.bucket(seg, i)
 		for places := b.match(tagOf(hash)); places != 0; places &= places - 1 {
 			ref := b.ref(places)
 			record := t.arena.View(ref)
@@ -130,12 +149,10 @@ func (t *Table) Find(key []byte, hash uint64) (ref mem.Ref, record []byte, end i
 				return ref, record, end
 			}
 		}
-		if b[overflowAt] == 0 {
-			break
+		if b[overflowAt] == 0 || n > seg.mask() {
+			return 0, nil, 0
 		}
-		i = (i + 1) & (seg.buckets() - 1)
 	}
-	return 0, nil, 0
 }
 
 // PrefetchBucket starts loading the home bucket of a hash.
@@ -153,20 +170,17 @@ func (t *Table) PrefetchRecord(hash uint64) mem.Ref {
 		return 0
 	}
 	seg := t.dir[t.index(hash)]
-	buckets, i := t.arena.View(seg.ref()), seg.home(hash)
-	for range 3 {
-		b := bucketAt(buckets, i)
+	for i, n := seg.home(hash), 1; ; i, n = seg.probe(i, n), n+1 {
+		b := t.bucket(seg, i)
 		if places := b.match(tagOf(hash)); places != 0 {
 			ref := b.ref(places)
 			t.arena.Prefetch(ref)
 			return ref
 		}
-		if b[overflowAt] == 0 {
-			break
+		if b[overflowAt] == 0 || n > seg.mask() {
+			return 0
 		}
-		i = (i + 1) & (seg.buckets() - 1)
 	}
-	return 0
 }
 
 // Insert adds a record whose key is not in the table. Other records stay where they are.
@@ -186,7 +200,7 @@ func (t *Table) Insert(hash uint64, ref mem.Ref) {
 }
 
 func place(seg segment, buckets []byte, hash uint64, ref mem.Ref) {
-	for i := seg.home(hash); ; i = (i + 1) & (seg.buckets() - 1) {
+	for i, n := seg.home(hash), 1; ; i, n = seg.probe(i, n), n+1 {
 		b := bucketAt(buckets, i)
 		if free := b.match(0); free != 0 {
 			b.set(free, tagOf(hash), ref)
@@ -202,6 +216,7 @@ func (t *Table) Replace(hash uint64, old, ref mem.Ref) {
 	seg, buckets := t.edit(t.first(hash))
 	i, places := locate(seg, buckets, hash, old)
 	bucketAt(buckets, i).set(places, tagOf(hash), ref)
+	t.version++
 }
 
 // Edit returns a record for writing, following it if a pin makes it move.
@@ -219,26 +234,27 @@ func (t *Table) Remove(hash uint64, ref mem.Ref) {
 	seg, buckets := t.edit(first)
 	found, places := locate(seg, buckets, hash, ref)
 	bucketAt(buckets, found).set(places, 0, 0)
-	for i := seg.home(hash); i != found; i = (i + 1) & (seg.buckets() - 1) {
+	for i, n := seg.home(hash), 1; i != found; i, n = seg.probe(i, n), n+1 {
 		if b := bucketAt(buckets, i); b[overflowAt] < 255 {
 			b[overflowAt]--
 		}
 	}
 	t.stats[first].count--
 	t.count--
+	t.version++
 	t.shrink(hash)
 }
 
 func locate(seg segment, buckets []byte, hash uint64, ref mem.Ref) (i int, places uint) {
 	i = seg.home(hash)
-	for range seg.buckets() {
+	for n := range seg.buckets() {
 		b := bucketAt(buckets, i)
 		for places = b.match(tagOf(hash)); places != 0; places &= places - 1 {
 			if b.ref(places) == ref {
 				return i, places
 			}
 		}
-		i = (i + 1) & (seg.buckets() - 1)
+		i = seg.probe(i, n+1)
 	}
 	panic("table: record is not in the table")
 }
