@@ -31,7 +31,10 @@ func (e *Engine) Apply(records ...[]byte) error {
 					}
 					continue
 				}
-				replayer.DB, w.args, record = db, args, rest
+				if db >= w.keys.Databases() {
+					return fmt.Errorf("database %d does not exist; raise the databases setting", db)
+				}
+				replayer.DB, w.prefetchDB, w.args, record = db, db, args, rest
 				w.requests = append(w.requests, request{args: args[first:]})
 				w.prepare(&w.requests[len(w.requests)-1])
 			}
@@ -46,9 +49,6 @@ func (w *worker) clearBatch() {
 
 // replayBatch runs the prepared requests, which are all for the client's database.
 func (w *worker) replayBatch(c *Call) error {
-	if c.Client.DB >= w.keys.Databases() {
-		return fmt.Errorf("database %d does not exist; raise the databases setting", c.Client.DB)
-	}
 	w.prefetch(c.Client.DB)
 	for i := range w.requests {
 		if err := w.replay(c, &w.requests[i]); err != nil {

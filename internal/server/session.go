@@ -75,7 +75,14 @@ func (se *session) enqueue(bytes []byte, sent int) {
 	se.largestBytes = max(se.largestBytes, int64(len(bytes)))
 	se.unsentBytes.Add(int64(len(bytes) - sent))
 	se.client.Buffer(int64(len(bytes)))
-	se.applyLimits()
+	// Pausing does not stop messages from other clients.
+	cfg, backlog := se.server.e.Config, se.backlogBytes()
+	subscriberLimit := cfg.SubscriberBufferLimit.Load()
+	if se.paused.Load() && backlog > 2*cfg.ReplyBufferLimit.Load() ||
+		subscriberLimit > 0 && backlog > subscriberLimit && se.client.Subscriptions.Load() > 0 {
+		se.drop()
+	}
+	se.pace()
 }
 
 // sendable returns the bytes that are next to be sent, if the log allows them.
@@ -102,21 +109,14 @@ func (se *session) sent(n int) {
 		se.queue = se.queue[1:]
 	}
 	if se.paused.Load() {
-		se.applyLimits()
+		se.pace()
 	}
 }
 
-func (se *session) applyLimits() {
-	cfg, unsent := se.server.e.Config, se.unsentBytes.Load()
-	backlog, limit := unsent-se.largestBytes, cfg.ReplyBufferLimit.Load()
-	if paused := backlog > limit || unsent > 0 && se.client.OverShare(); paused != se.paused.Load() {
-		se.paused.Store(paused)
-	}
-	// Pausing does not stop messages from other clients.
-	subscriberLimit := cfg.SubscriberBufferLimit.Load()
-	if backlog > 2*limit || subscriberLimit > 0 && backlog > subscriberLimit && se.client.Subscriptions.Load() > 0 {
-		se.drop()
-	}
+func (se *session) backlogBytes() int64 { return se.Unsent() - se.largestBytes }
+
+func (se *session) pace() {
+	se.paused.Store(se.backlogBytes() > se.server.e.Config.ReplyBufferLimit.Load() || se.Unsent() > 0 && se.client.OverShare())
 }
 
 func (se *session) drop() {

@@ -1,0 +1,79 @@
+package engine_test
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/trellis-store/trellis/internal/commands/commandtest"
+	"github.com/trellis-store/trellis/internal/config"
+)
+
+func await(t *testing.T, what string, condition func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !condition(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+func TestEveryPolicyKeepsTheLimit(t *testing.T) {
+	const limit, hotKeys = 2 << 20, 20
+	for i, policy := range config.EvictionPolicies[1:] {
+		t.Run(policy, func(t *testing.T) {
+			s := commandtest.New(t, 1+i%2*3, "--maxmemory", strconv.Itoa(limit), "--maxmemory-policy", policy, "--maxmemory-protect", "queue:")
+			value, volatile := strings.Repeat("v", 900), strings.HasPrefix(policy, "volatile")
+			s.Do("SET", "queue:1", value, "EX", "100000")
+			s.Do("SET", "lasting", value)
+			for n := range 6000 {
+				s.Advance(100 * time.Millisecond)
+				hot := "hot:" + strconv.Itoa(n%hotKeys)
+				if n >= hotKeys && !strings.HasSuffix(policy, "random") && s.Do("EXISTS", hot) != "(integer) 1" {
+					t.Fatalf("%s was evicted", hot)
+				}
+				s.Do("SET", hot, value, "EX", "900000")
+				if got := s.Do("SET", "cold:"+strconv.Itoa(n), value, "EX", "200000"); got != "OK" {
+					t.Fatal(got)
+				}
+				if used := s.Engine.Keys.Space().Used(); used > limit+limit/10 {
+					t.Fatalf("%d bytes used", used)
+				}
+			}
+			if s.Do("EXISTS", "queue:1") != "(integer) 1" || volatile && s.Do("EXISTS", "lasting") != "(integer) 1" {
+				t.Fatal("a key that is out of the policy's reach was evicted")
+			}
+		})
+	}
+}
+
+func TestFullStoreRefusesOnlyGrowth(t *testing.T) {
+	for _, policy := range []string{"noeviction", "volatile-lru", "allkeys-lru"} {
+		s := commandtest.New(t, 2, "--maxmemory", "100kb", "--maxmemory-policy", policy, "--maxmemory-protect", "k")
+		n := 0
+		for ; s.Do("SET", "k"+strconv.Itoa(n), strings.Repeat("v", 1000)) == "OK" && n < 1000; n++ {
+			s.Advance(time.Second)
+		}
+		got := []string{s.Do("APPEND", "k0", "x"), s.Do("STRLEN", "k0"), s.Do("DEL", "k0", "k1", "k2", "k3"), s.Do("SET", "k0", "x")}
+		if want := "(error) OOM command not allowed when used memory > 'maxmemory'.|(integer) 1000|(integer) 4|OK"; strings.Join(got, "|") != want {
+			t.Errorf("%s, after %d keys: %q", policy, n, got)
+		}
+	}
+}
+
+func TestUpkeepExpiresAndCompacts(t *testing.T) {
+	for _, cores := range []int{1, 2} {
+		s := commandtest.New(t, cores)
+		value := strings.Repeat("v", 500)
+		for n := range 20_000 {
+			s.Do("SET", strconv.Itoa(n), value, "EX", strconv.Itoa(10+1000*(n%10/9)))
+		}
+		s.Advance(time.Minute)
+		await(t, "the keys expire", func() bool { return s.Do("DBSIZE") == "(integer) 2000" })
+		await(t, "their memory is compacted", func() bool { return s.Engine.Keys.Space().Slack() < 3<<20 })
+		if got := s.Do("GET", "19999"); got != strconv.Quote(value) {
+			t.Fatalf("a surviving key holds %.20s", got)
+		}
+	}
+}
