@@ -71,6 +71,7 @@ func (c *Call) Abandon() {
 	w := c.w
 	w.record, w.readyKeys, w.outbox, w.log = nil, nil, outbox{}, nil
 	w.e.setMode(closed, true)
+	c.Client.Kill() // A transaction around the command must not be acknowledged.
 }
 
 // Busy reports whether a command is overrunning. The caller holds a gate.

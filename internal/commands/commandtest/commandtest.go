@@ -45,6 +45,14 @@ type Store struct {
 // test it deletes all keys and checks that no memory is left.
 func New(t testing.TB, cores int, flags ...string) *Store {
 	t.Helper()
+	s := Open(t, cores, flags...)
+	t.Cleanup(s.close)
+	return s
+}
+
+// Open is New for a test that closes the Store itself.
+func Open(t testing.TB, cores int, flags ...string) *Store {
+	t.Helper()
 	s := &Store{t: t, clients: map[string]*engine.Client{}}
 	s.nowMs.Store(StartMs)
 	cfg := config.New()
@@ -55,7 +63,6 @@ func New(t testing.TB, cores int, flags ...string) *Store {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(s.close)
 	return s
 }
 

@@ -122,7 +122,7 @@ func (r *run) check(spec *engine.Spec, lookupErr error) error {
 		return errWrongArity
 	case spec.Flags&engine.NoScript != 0:
 		return resp.Error("ERR This Redis command is not allowed from script")
-	case spec.Flags&(engine.Write|engine.MayWrite) != 0 && r.flags&sandbox.NoWrites != 0:
+	case r.flags&sandbox.NoWrites != 0 && (spec.Flags&engine.Write != 0 || publishes(spec)):
 		return errReadOnlyScript
 	case spec.Flags&engine.Write == 0 || r.wrote:
 		return nil
@@ -131,6 +131,9 @@ func (r *run) check(spec *engine.Spec, lookupErr error) error {
 	}
 	return r.call.WriteRefusal()
 }
+
+// publishes tells PUBLISH and SPUBLISH from the PUBSUB subcommands, the rest that a script may run.
+func publishes(spec *engine.Spec) bool { return spec.Flags&engine.PubSub != 0 && spec.Container == nil }
 
 // Permits implements sandbox.Host.
 func (r *run) Permits(args [][]byte) (bool, error) {
