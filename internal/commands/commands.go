@@ -8,13 +8,21 @@ import (
 	"github.com/trellis-store/trellis/internal/commands/geospatial"
 	jsoncmd "github.com/trellis-store/trellis/internal/commands/json"
 	"github.com/trellis-store/trellis/internal/commands/info"
+	"github.com/trellis-store/trellis/internal/commands/bitmaps"
+	"github.com/trellis-store/trellis/internal/commands/connection"
+	"github.com/trellis-store/trellis/internal/commands/geospatial"
+	jsoncmd "github.com/trellis-store/trellis/internal/commands/json"
+	"github.com/trellis-store/trellis/internal/commands/hashes"
+	"github.com/trellis-store/trellis/internal/commands/hyperloglogs"
 	"github.com/trellis-store/trellis/internal/commands/keys"
 	"github.com/trellis-store/trellis/internal/commands/lists"
 	"github.com/trellis-store/trellis/internal/commands/persistence"
 	"github.com/trellis-store/trellis/internal/commands/pubsub"
 	"github.com/trellis-store/trellis/internal/commands/scripting"
+	"github.com/trellis-store/trellis/internal/commands/sets"
 	"github.com/trellis-store/trellis/internal/commands/sortedsets"
 	"github.com/trellis-store/trellis/internal/commands/sorting"
+	"github.com/trellis-store/trellis/internal/commands/streams"
 	"github.com/trellis-store/trellis/internal/commands/strings"
 	"github.com/trellis-store/trellis/internal/commands/tracking"
 	"github.com/trellis-store/trellis/internal/commands/transactions"
@@ -31,6 +39,11 @@ func Install(e *engine.Engine, disk *persist.Manager) {
 	info.Install(e)
 	keys.Install(e)
 	persistence.Install(e, disk)
+	streams.Install(e)
+	sets.Install(e)
+	hyperloglogs.Install(e)
+	hashes.Install(e)
+	bitmaps.Install(e)
 	pubsub.Install(e)
 	lists.Install(e)
 	sortedsets.Install(e)

@@ -37,6 +37,9 @@ type Config struct {
 	LFULogFactor     Int
 	LFUDecayMinutes  Int
 
+	HLLSparseMaxBytes    Int
+	StreamNodeMaxEntries Int
+
 	Dir              Text
 	Save             Words
 	AppendOnly       Bool
@@ -111,6 +114,9 @@ func (c *Config) table() []*Setting {
 		{"maxmemory-protect", &c.MaxMemoryProtect, "", Live, "Prefixes of keys that are never evicted."},
 		{"lfu-log-factor", c.LFULogFactor.between(0, maxInt), "10", Live, "How slowly the LFU counter grows."},
 		{"lfu-decay-time", c.LFUDecayMinutes.between(0, maxInt), "1", Live, "Idle minutes for each step that the LFU counter falls; 0 is never."},
+
+		{"hll-sparse-max-bytes", c.HLLSparseMaxBytes.bytesFrom(0), "3000", Live, "Size past which a HyperLogLog turns dense."},
+		{"stream-node-max-entries", c.StreamNodeMaxEntries.between(0, maxInt), "100", Live, "Entries per stream block, the unit of approximate trimming; 0 is as many as fit in 4 KB."},
 
 		{"dir", &c.Dir, "./trellis-data", AtStart, "Folder that holds the data."},
 		{"save", c.Save.checkedBy(checkSavePoints), "3600 1 300 100 60 10000", Live, "Pairs of seconds and changes after which a snapshot is due."},

@@ -173,3 +173,26 @@ func (c *Call) CheckStringEnd(k *cell.Cell, offset int64, n int) error {
 	}
 	return nil
 }
+
+// SampleCount returns argument i as the count of a command like SRANDMEMBER, where
+// a negative one allows repeats and each pick is width elements of the reply. It
+// is to be followed by CheckRepeats once the key is known to exist.
+func (c *Call) SampleCount(i, width int) (int64, error) {
+	n, err := c.Int(i)
+	switch {
+	case n == math.MinInt64:
+		return 0, resp.Error("ERR value is out of range, value must between -9223372036854775807 and 9223372036854775807")
+	case max(n, -n) > math.MaxInt64/int64(width):
+		return 0, resp.Error("ERR value is out of range")
+	}
+	return n, err
+}
+
+// CheckRepeats refuses, before any memory is spent, to repeat picks until they
+// make n elements if no reply could hold as many.
+func CheckRepeats(n int64) error {
+	if n > resp.MaxReplyBytes/int64(len("$0\r\n\r\n")) {
+		return resp.ErrReplyTooBig
+	}
+	return nil
+}

@@ -138,6 +138,15 @@ func (c *Call) expire(db int, k *cell.Cell) {
 	c.drop(db, k, ClassExpired, "expired")
 }
 
+// PartsExpired is Changed for n parts of a value that expired, which is no reason
+// to log the running command.
+func (c *Call) PartsExpired(k *cell.Cell, n int, event string) {
+	changed := c.changed
+	c.Changed(k, event)
+	c.changed = changed
+	c.w.stats.ExpiredParts += int64(n)
+}
+
 // drop deletes a key on the store's own initiative, whatever command is running.
 func (c *Call) drop(db int, k *cell.Cell, class EventClass, event string) {
 	c.w.keys.BeforeWrite(k)

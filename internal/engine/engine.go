@@ -51,13 +51,14 @@ type Engine struct {
 	JSON   *json.Store
 	Logger *slog.Logger
 
-	// ExpireParts, for a kind whose Objects are cell.Expirers, removes the parts of a
-	// key that are due. It states its effects and calls Changed like any handler.
-	ExpireParts [cell.Kinds]func(c *Call, k *cell.Cell)
 	// SubscriptionsOf lists what a client subscribes to, shard channels among the channels.
 	SubscriptionsOf func(cl *Client) (channels, patterns []string)
 	// AfterTracked follows each command of a client that has Tracking, shards still held.
 	AfterTracked func(c *Call)
+	// ExpireParts, for a kind whose Objects are cell.Expirers, removes the parts of a
+	// key that are due. It states its effects and calls PartsExpired. If it stops with
+	// many left to remove it says so, and is called again without the usual rest.
+	ExpireParts [cell.Kinds]func(c *Call, k *cell.Cell) (behind bool)
 	// OnSlow hears of each command that took slowlog-log-slower-than or longer.
 	OnSlow func(cl *Client, spec *Spec, args [][]byte, took time.Duration)
 

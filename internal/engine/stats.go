@@ -9,6 +9,7 @@ import (
 type Stats struct {
 	Hits, Misses            int64
 	Expired, Evicted        int64
+	ExpiredParts            int64 // Fields of hashes.
 	InputBytes, OutputBytes int64
 	InputLimitDisconnects   int64
 	// Changes counts changes to stored data, and is never reset.
@@ -115,6 +116,7 @@ func (e *Engine) Stats() Stats {
 		sum.Hits += s.Hits
 		sum.Misses += s.Misses
 		sum.Expired += s.Expired
+		sum.ExpiredParts += s.ExpiredParts
 		sum.Evicted += s.Evicted
 		sum.InputBytes += s.InputBytes
 		sum.OutputBytes += s.OutputBytes

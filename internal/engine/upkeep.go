@@ -25,6 +25,7 @@ const (
 type upkeep struct {
 	expiry       keyspace.ExpirySweep
 	nextExpiryAt time.Duration
+	partsBehind  bool // The pass left a large value with many parts due.
 
 	evicting     sync.Mutex
 	victims      keyspace.VictimSearch
@@ -76,7 +77,9 @@ func (e *Engine) ExpireDue() error {
 	return e.Exclusively(nil, func(c *Call) error {
 		var sweep keyspace.ExpirySweep
 		for done := !c.MayExpire(); !done; {
-			done = sweep.Step(e.Keys, c.NowMs(), c.expireDue)
+			if done = sweep.Step(e.Keys, c.NowMs(), c.expireDue); done && e.upkeep.partsBehind {
+				done, e.upkeep.partsBehind = false, false
+			}
 		}
 		return nil
 	})
@@ -92,7 +95,9 @@ func (w *worker) expirySlice() (more bool) {
 		w.lock(1 << u.expiry.Shard())
 		done := u.expiry.Step(w.keys, w.nowMs, c.expireDue)
 		w.commit()
-		if done {
+		if done && u.partsBehind {
+			u.partsBehind = false
+		} else if done {
 			// Thinly spread deadlines make a pass read many keys for each that it removes.
 			// Resting in proportion keeps that near 1% of a core.
 			const restPerWastedKey, longestRest = time.Microsecond, 10 * time.Second
@@ -112,7 +117,9 @@ func (c *Call) expireDue(db int, k *cell.Cell) {
 	}
 	c.Client.DB = db
 	c.Upgrade(k)
-	c.w.e.ExpireParts[k.Kind()](c, k)
+	if c.w.e.ExpireParts[k.Kind()](c, k) {
+		c.w.e.upkeep.partsBehind = true
+	}
 }
 
 func (w *worker) memorySlice() (more bool) {

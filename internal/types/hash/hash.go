@@ -104,7 +104,7 @@ func SetPairs(c *cell.Cell, pairs [][]byte) (added int) {
 		}
 	}
 	for i := 2 * added; i < len(pairs); i += 2 {
-		if set(c, pairs[i], pairs[i+1], 0) {
+		if Of(c).Table().PrefetchAhead(pairs, i, 2); set(c, pairs[i], pairs[i+1], 0) {
 			added++
 		}
 	}
@@ -281,4 +281,16 @@ func repack(c *cell.Cell, trailer int) {
 	}
 	c.Reset(cell.Hash, 0)
 	c.SetObject(newTimed(c, bytes, dueMs))
+}
+
+// Rewrite is Set with KeepDeadline for a field whose old value View.Get has just
+// returned. A counter usually keeps its length, which spares a second search.
+func Rewrite(c *cell.Cell, name, old, value []byte) {
+	if len(old) == len(value) && len(old) > 0 {
+		if o := c.Object(); o == nil || !o.Arena().Pinned() {
+			copy(old, value)
+			return
+		}
+	}
+	set(c, name, value, KeepDeadline)
 }

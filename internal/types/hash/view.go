@@ -175,3 +175,15 @@ func (v *View) Sample(n int, random *rand.Rand, visit func(Field)) {
 		left--
 	}
 }
+
+// Prefetch is one stage of loading a field of o, if that is a hash, in the manner
+// of table.Table.PrefetchStage.
+func Prefetch(o cell.Object, name []byte, stage int, note *uint64) (more bool) {
+	switch o := o.(type) {
+	case *large:
+		return o.fields.PrefetchStage(name, stage, note)
+	case *timed:
+		o.arena.Prefetch(o.slot)
+	}
+	return false
+}

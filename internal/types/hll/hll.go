@@ -80,6 +80,9 @@ func (s Sketch) Cached() (count uint64, ok bool) {
 	return binary.LittleEndian.Uint64(s[countAt:]), s[staleAt]&staleBit == 0
 }
 
+// MarkStale says that the cached estimate is out of date.
+func (s Sketch) MarkStale() { s[staleAt] |= staleBit }
+
 // SetCached stores count as the current estimate.
 func (s Sketch) SetCached(count uint64) { binary.LittleEndian.PutUint64(s[countAt:], count) }
 
@@ -106,7 +109,7 @@ func (s Sketch) raise(index int, rank uint8, maxSparseBytes int) (Sketch, bool, 
 		return s, false, nil
 	}
 	binary.LittleEndian.PutUint16(s[at:], pair&^(rankMask<<shift)|uint16(rank)<<shift)
-	s[staleAt] |= staleBit
+	s.MarkStale()
 	return s, true, nil
 }
 

@@ -57,7 +57,7 @@ func (r *Registers) Merge(s Sketch) error {
 // Overwrite makes s hold r, which must include it, and returns the result as
 // Sketch.Add does. It stays sparse if dense is false and maxSparseBytes allows.
 func (r *Registers) Overwrite(s Sketch, dense bool, maxSparseBytes int) (Sketch, error) {
-	s[staleAt] |= staleBit
+	s.MarkStale()
 	for i := 0; !dense && !s.Dense(); i++ {
 		if i == RegisterCount {
 			return s, nil

@@ -110,7 +110,7 @@ func (s Sketch) raiseSparse(index int, rank uint8, maxSparseBytes int) (Sketch, 
 		split = appendRun(split, rank, 1)
 		split = appendRun(split, old, first+span-index-1)
 		if growth := len(split) - size; growth <= 0 || len(s)+growth <= maxSparseBytes {
-			s[staleAt] |= staleBit
+			s.MarkStale()
 			return slices.Replace(s, at, at+size, split...).joinRuns(previous), true, nil
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/trellis-store/trellis/internal/btree"
 	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/mem"
+	"github.com/trellis-store/trellis/internal/table"
 )
 
 const (
@@ -30,15 +31,16 @@ type Stream struct {
 	// EntriesAdded counts the entries that were ever added.
 	EntriesAdded int64
 
-	arena  mem.Arena
-	blocks btree.Tree // Of base:ID ref.
-	length int
-	groups []*Group // In the order of their names.
+	wakeAtMs int64
+	arena    mem.Arena
+	blocks   btree.Tree // Of base:ID ref.
+	length   int
+	groups   []*Group // In the order of their names.
 }
 
 // Create makes c, a missing key, an empty stream.
 func Create(c *cell.Cell) *Stream {
-	s := &Stream{arena: c.Heap().NewArena(), blocks: btree.NewOrdered(btree.SmallLeaves)}
+	s := &Stream{wakeAtMs: table.Never, arena: c.Heap().NewArena(), blocks: btree.NewOrdered(btree.SmallLeaves)}
 	s.arena.Charge(streamBytes)
 	c.Reset(cell.Stream, 0)
 	c.SetObject(s)

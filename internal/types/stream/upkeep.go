@@ -12,6 +12,13 @@ const stepSlots = 128
 // Arena implements cell.Object.
 func (s *Stream) Arena() *mem.Arena { return &s.arena }
 
+// NextDueMs implements cell.Expirer. Nothing in a stream expires, but a blocked
+// reader may be waiting for a pending entry to grow idle enough.
+func (s *Stream) NextDueMs() int64 { return s.wakeAtMs }
+
+// SetNextDueMs sets what NextDueMs returns.
+func (s *Stream) SetNextDueMs(atMs int64) { s.wakeAtMs = atMs }
+
 // Freeze implements cell.Object. The twin's groups do not support ByIdleTime.
 func (s *Stream) Freeze() cell.Object {
 	twin := *s
