@@ -88,7 +88,7 @@ func (o *options) parseFields(c *engine.Call, i, step int, badCount resp.Error) 
 	return end - 1, nil
 }
 
-func unknownArgument(arg []byte) error { return resp.Errorf("ERR unknown argument: %.128s", arg) }
+func unknownArgument(arg []byte) error { return resp.Errorf("ERR unknown argument: %s", arg) }
 
 // parseExpire reads the arguments of HEXPIRE and its relatives.
 func (o *options) parseExpire(c *engine.Call, form engine.TimeForm) (err error) {

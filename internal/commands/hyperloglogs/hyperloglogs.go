@@ -185,7 +185,7 @@ func runPFDebug(c *engine.Call) error {
 	case c.Is(1, "GETREG"):
 		return replyRegisters(c, k)
 	default:
-		return resp.Errorf("ERR Unknown PFDEBUG subcommand '%.128s'", c.Args[1])
+		return resp.Errorf("ERR Unknown PFDEBUG subcommand '%s'", c.Args[1])
 	}
 	return nil
 }

@@ -58,7 +58,7 @@ func (o *claimOptions) parse(c *engine.Call, i int) (err error) {
 			i++
 			o.lastID, err = parseID(c.Args[i])
 		default:
-			err = resp.Errorf("ERR Unrecognized XCLAIM option '%.128s'", c.Args[i])
+			err = resp.Errorf("ERR Unrecognized XCLAIM option '%s'", c.Args[i])
 		}
 	}
 	// A client's clock may be off, so a time that cannot be is taken for now.

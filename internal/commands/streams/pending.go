@@ -78,7 +78,7 @@ func (o *nackOptions) parse(c *engine.Call) (err error) {
 		case word == "FORCE":
 			o.force = true
 		default:
-			err = resp.Errorf("ERR Unrecognized XNACK option '%.128s'", c.Args[i])
+			err = resp.Errorf("ERR Unrecognized XNACK option '%s'", c.Args[i])
 		}
 	}
 	if err == nil && o.ids == nil {
