@@ -59,10 +59,12 @@ type Trim struct {
 	MinID  ID
 	MaxLen int64
 	ByID   bool
-	// Approximate removes whole blocks only, and no more than Limit entries unless that is 0.
+	// Approximate removes whole blocks only. It applies with KeepRefs, since the
+	// other policies look at each entry anyway.
 	Approximate bool
-	Limit       int64
-	Refs        RefPolicy
+	// Limit, unless it is 0, ends the trim at the first block that could take it past so many entries.
+	Limit int64
+	Refs  RefPolicy
 }
 
 // Trim removes old entries and returns how many.
@@ -73,16 +75,14 @@ func (s *Stream) Trim(t *Trim) int {
 		if t.Limit > 0 && int64(before-s.length+b.live()) > t.Limit || t.ByID && !base.Less(t.MinID) {
 			break
 		}
-		whole := int64(s.length-b.live()) >= t.MaxLen
-		if t.ByID && (t.Approximate || t.Refs == KeepRefs) {
-			whole = s.lastIn(i).Less(t.MinID)
-		}
-		if t.Approximate && !whole {
-			break
-		}
-		if whole && t.Refs == KeepRefs {
-			s.cut(i, 0, 0, b.live())
-			continue
+		if t.Refs == KeepRefs {
+			if t.ByID && s.endsBefore(i, t.MinID) || !t.ByID && int64(s.length-b.live()) >= t.MaxLen {
+				s.cut(i, 0, 0, b.live())
+				continue
+			}
+			if t.Approximate {
+				break
+			}
 		}
 		dropped, done := s.trimBlock(i, t)
 		if done {
@@ -93,6 +93,16 @@ func (s *Stream) Trim(t *Trim) int {
 		}
 	}
 	return before - s.length
+}
+
+// endsBefore reports whether all of block i comes before id.
+func (s *Stream) endsBefore(i int, id ID) bool {
+	if i+1 < s.blocks.Len() {
+		if next, _, _ := s.blockAt(i + 1); !id.Less(next) {
+			return true
+		}
+	}
+	return s.lastIn(i).Less(id)
 }
 
 // trimBlock trims block i entry by entry. It reports whether the block is gone,
