@@ -4,16 +4,13 @@ package commands
 
 import (
 	"github.com/trellis-store/trellis/internal/commands/admin"
-	"github.com/trellis-store/trellis/internal/commands/connection"
-	"github.com/trellis-store/trellis/internal/commands/geospatial"
-	jsoncmd "github.com/trellis-store/trellis/internal/commands/json"
-	"github.com/trellis-store/trellis/internal/commands/info"
 	"github.com/trellis-store/trellis/internal/commands/bitmaps"
 	"github.com/trellis-store/trellis/internal/commands/connection"
 	"github.com/trellis-store/trellis/internal/commands/geospatial"
-	jsoncmd "github.com/trellis-store/trellis/internal/commands/json"
 	"github.com/trellis-store/trellis/internal/commands/hashes"
 	"github.com/trellis-store/trellis/internal/commands/hyperloglogs"
+	"github.com/trellis-store/trellis/internal/commands/info"
+	jsoncmd "github.com/trellis-store/trellis/internal/commands/json"
 	"github.com/trellis-store/trellis/internal/commands/keys"
 	"github.com/trellis-store/trellis/internal/commands/lists"
 	"github.com/trellis-store/trellis/internal/commands/persistence"
