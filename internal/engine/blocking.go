@@ -141,6 +141,7 @@ func (w *worker) retry(wt *waiter) bool {
 	*reply = resp.Writer{Buf: recycled(reply.Buf), RESP3: wt.resp3}
 	c := w.push(wt.client, wt.spec, wt.args, reply)
 	c.canBlock, c.waiter, wt.blocksAgain = true, wt, false
+	firstLetter := len(w.outbox.letters)
 	err := wt.spec.Run(c)
 	if c.changed {
 		w.logAsSent(c)
@@ -160,5 +161,10 @@ func (w *worker) retry(wt *waiter) bool {
 		reply.Buf = reply.Buf[:0]
 	}
 	w.outbox.add(reply.Buf, true, wt.client)
+	// Like any reply, this one goes ahead of the messages that its command caused.
+	letters := w.outbox.letters[firstLetter:]
+	own := letters[len(letters)-1]
+	copy(letters[1:], letters)
+	letters[0] = own
 	return true
 }
