@@ -72,6 +72,7 @@ func Open(options Options) (*DB, error) {
 	db := &DB{instance: in}
 	db.sessions.init(in.Engine)
 	db.close = sync.OnceValue(func() error {
+		in.Engine.Interrupt() // An endless script would hold its session.
 		db.sessions.close()
 		return in.Close()
 	})
