@@ -8,6 +8,7 @@ import (
 
 	"github.com/trellis-store/trellis/internal/commands"
 	"github.com/trellis-store/trellis/internal/engine"
+	"github.com/trellis-store/trellis/internal/migrate"
 	"github.com/trellis-store/trellis/internal/persist"
 	"github.com/trellis-store/trellis/internal/server"
 )
@@ -29,6 +30,8 @@ type Instance struct {
 	Engine *engine.Engine
 	Disk   *persist.Manager
 	Server *server.Server
+
+	migrator *migrate.Migrator
 }
 
 // Open starts an instance.
@@ -43,8 +46,12 @@ func Open(o Options) (*Instance, error) {
 		return nil, errors.Join(err, e.Close())
 	}
 	commands.Install(e, disk)
+	migrator := migrate.New(e, disk)
 	e.Start()
-	in := &Instance{Engine: e, Disk: disk, Server: server.New(e)}
+	in := &Instance{Engine: e, Disk: disk, Server: server.New(e), migrator: migrator}
+	if err := migrator.Start(); err != nil {
+		return nil, errors.Join(err, in.Close())
+	}
 	if !o.DeferLoad {
 		if err := disk.Load(context.Background()); err != nil {
 			return nil, errors.Join(err, in.Close())
@@ -56,5 +63,7 @@ func Open(o Options) (*Instance, error) {
 // Close disconnects all clients, makes the data safe and frees all memory.
 func (in *Instance) Close() error {
 	in.Engine.Interrupt() // An endless script would hold its connection open.
-	return errors.Join(in.Server.Close(), in.Disk.Close(), in.Engine.Close())
+	err := in.Server.Close()
+	in.migrator.Close()
+	return errors.Join(err, in.Disk.Close(), in.Engine.Close())
 }

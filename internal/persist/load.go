@@ -53,12 +53,16 @@ func (m *Manager) Load(ctx context.Context) error {
 	m.ready = true
 	m.warnOfRisk()
 	m.running.Go(m.run)
+	defer close(m.loaded)
 	return m.e.Exclusively(nil, func(*engine.Call) error {
 		m.e.ResetStats()
 		m.e.SetLoading(false)
 		return nil
 	})
 }
+
+// Loaded returns a channel that is closed once Load has succeeded.
+func (m *Manager) Loaded() <-chan struct{} { return m.loaded }
 
 // until returns a context that also ends when the Manager closes.
 func (m *Manager) until(ctx context.Context) (context.Context, func()) {
@@ -179,7 +183,11 @@ func (m *Manager) Reload(ctx context.Context) error { return m.whileLoading(ctx,
 // whileLoading runs a job that starts with an empty store and no log.
 func (m *Manager) whileLoading(ctx context.Context, fill func(context.Context) error) error {
 	return m.do(ctx, func(ctx context.Context) error {
-		if err := m.setLoading(true); err != nil {
+		// Whoever ends ctx during exclusive work may count on the data staying.
+		if err := m.e.Exclusively(nil, func(*engine.Call) error {
+			m.e.SetLoading(ctx.Err() == nil)
+			return context.Cause(ctx)
+		}); err != nil {
 			return err
 		}
 		if err := m.detachLog(); err != nil {

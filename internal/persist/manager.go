@@ -39,6 +39,7 @@ type Manager struct {
 	ctx     context.Context // Ends at Close.
 	cancel  context.CancelCauseFunc
 	nudge   chan struct{}
+	loaded  chan struct{}
 	running sync.WaitGroup
 	trouble *wal.Trouble // The last that run has seen.
 
@@ -62,7 +63,7 @@ type Manager struct {
 // New takes charge of the folder that e's settings name, and makes e answer
 // LOADING until Load is done. Call it before e starts, and Close before e closes.
 func New(e *engine.Engine, opts Options) (*Manager, error) {
-	m := &Manager{e: e, cfg: e.Config, opts: opts, dir: e.Config.Dir.String(), nudge: make(chan struct{}, 1)}
+	m := &Manager{e: e, cfg: e.Config, opts: opts, dir: e.Config.Dir.String(), nudge: make(chan struct{}, 1), loaded: make(chan struct{})}
 	m.opts.FS = cmp.Or[vfs.FS](opts.FS, vfs.OS{})
 	m.ctx, m.cancel = context.WithCancelCause(context.Background())
 	m.status.savedAt = m.now()

@@ -10,10 +10,6 @@ import (
 // stream or to memory. Errors are kept for Flush and Err; after one, nothing
 // more is written.
 type Encoder struct {
-	// Inexact, if set, is called for a JSON document that the target server
-	// will not read back exactly.
-	Inexact func()
-
 	format Format
 	dst    io.Writer // Nil when all output stays in buf.
 	buf    []byte
@@ -27,6 +23,8 @@ type Encoder struct {
 
 	hashType   Type // Of the hash being written, as is its earliest deadline.
 	earliestMs int64
+
+	inexact bool
 
 	own        []byte // The buffer for streams, kept across resets.
 	text, cbor []byte
@@ -53,6 +51,14 @@ func (e *Encoder) Bytes() []byte { return e.buf }
 // Err returns the first error: the writer's, or an [UnsupportedError] for a
 // value that the format cannot express.
 func (e *Encoder) Err() error { return e.err }
+
+// TakeInexact reports whether, since it was last asked, e has written a JSON
+// document that the target server will not read back exactly.
+func (e *Encoder) TakeInexact() bool {
+	inexact := e.inexact
+	e.inexact = false
+	return inexact
+}
 
 // Flush hands buffered output to the writer, if there is one, and returns Err.
 func (e *Encoder) Flush() error {
@@ -106,6 +112,11 @@ func (e *Encoder) length(n uint64) {
 
 func (e *Encoder) string(s []byte) {
 	e.length(uint64(len(s)))
+	e.Raw(s)
+}
+
+// Raw writes bytes as they are, such as the output of another Encoder.
+func (e *Encoder) Raw(s []byte) {
 	if len(s) > bufferBytes/2 && e.dst != nil {
 		_ = e.Flush()
 		e.emit(s)

@@ -239,9 +239,7 @@ func (e *Encoder) moduleJSON(text []byte) {
 	if exact && e.format.hasRedis(versionRedis88) {
 		version, body = jsonVersionCBOR, cbor
 	}
-	if !exact && e.Inexact != nil {
-		e.Inexact()
-	}
+	e.inexact = e.inexact || !exact
 	e.begin(typeModule)
 	e.length(jsonModuleID + version)
 	e.length(moduleString)

@@ -220,10 +220,10 @@ func TestJSONForRedis(t *testing.T) {
 		deep[1 : len(deep)-1]: true, deep: false,
 		"18446744073709551616": false, "[0.10000000000000000001]": false, "1e999": false, "1e-999": false,
 	} {
-		e, warned := Encoder{}, false
-		e.Inexact = func() { warned = true }
+		var e Encoder
 		e.ResetBytes(nil, Format{Redis, 14})
 		strs(KindModule, text).write(&e)
+		warned := e.TakeInexact()
 		got, err := decode(e.Bytes(), e.format)
 		if isCBOR := e.Bytes()[9] == jsonVersionCBOR; err != nil || got.Strings[0] != text || isCBOR != exact || warned == exact {
 			t.Errorf("%s: got %v, %v; CBOR %t, warned %t", text, got.Strings, err, isCBOR, warned)

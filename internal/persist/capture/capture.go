@@ -154,6 +154,13 @@ func (c *Capture) walkSlice(shard int) (done bool) {
 	return true
 }
 
+// Pressed reports whether commands have outrun the Sink so far that they will soon wait.
+func (c *Capture) Pressed() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.waitingBytes > maxWaitingBytes/2
+}
+
 func (c *Capture) backedUp() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
