@@ -70,6 +70,7 @@ func (l *memoryLog) Appended() uint64     { return uint64(len(l.records)) }
 func (l *memoryLog) Acknowledged() uint64 { return l.Appended() }
 func (*memoryLog) Flush()                 {}
 func (*memoryLog) Refusal() error         { return nil }
+func (*memoryLog) MakeRoom(int64) error   { return nil }
 
 func TestAScriptIsOneRecordOfEffects(t *testing.T) {
 	s, log := commandtest.New(t, 4), &memoryLog{}
