@@ -24,6 +24,10 @@ func (e *Engine) watchMemorySettings() {
 	_ = update() // It cannot fail.
 }
 
+// emptyStoreBytes is the least that a store counts as using, so that "maxmemory 1",
+// the usual way to try out a full server, refuses the very first write.
+const emptyStoreBytes = 1 << 10
+
 // makeRoom brings memory under maxmemory, which is set, and reports false if that
 // cannot be done. A large excess is worked off in slices, during which writes go
 // on as long as it stays small beside the limit. No shard is held.
@@ -34,7 +38,7 @@ func (w *worker) makeRoom() bool {
 	if space.Slack() > limit/8+minSlackBytes && e.mode == 0 {
 		w.compactSlice(sliceTime / 8)
 	}
-	excess := func() int64 { return space.Used() - space.Pinned() - limit }
+	excess := func() int64 { return max(space.Used()-space.Pinned(), emptyStoreBytes) - limit }
 	if excess() <= 0 {
 		if e.upkeep.barrenRounds.Load() != 0 {
 			e.upkeep.barrenRounds.Store(0)
