@@ -6,12 +6,14 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/trellis-store/trellis/internal/config"
 	"github.com/trellis-store/trellis/internal/engine"
 	"github.com/trellis-store/trellis/internal/instance"
+	"github.com/trellis-store/trellis/internal/logging"
 	"github.com/trellis-store/trellis/internal/server"
 	"github.com/trellis-store/trellis/internal/version"
 )
@@ -22,11 +24,24 @@ func serve(args []string) error {
 	if err := cfg.LoadArgs(args); err != nil {
 		return err
 	}
-	logger := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	logger, err := logging.New(cfg, os.Stderr)
+	if err != nil {
+		return err
+	}
+	if len(cfg.Ignored) > 0 {
+		logger.Info("ignoring settings that tune parts of Redis which Trellis lacks", "names", strings.Join(cfg.Ignored, " "))
+	}
+	if err = run(cfg, logger); err != nil && cfg.LogFile.String() != "" {
+		logger.Error("stopped", "error", err)
+	}
+	return err
+}
+
+func run(cfg *config.Config, logger *slog.Logger) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	listeners, err := server.Listen(cfg)
+	listeners, err := server.Listen(cfg, logger)
 	if err != nil {
 		return err
 	}
@@ -35,7 +50,12 @@ func serve(args []string) error {
 		return err
 	}
 	in.Server.Dedicated = true
-	failed := make(chan error, len(listeners)+1)
+	defer writePIDFile(cfg, logger)()
+	failed := make(chan error, len(listeners)+2)
+	closeHTTP, err := serveHTTP(in.Engine, failed)
+	if err != nil {
+		return errors.Join(err, in.Close())
+	}
 	if !load(ctx, in, failed) {
 		listeners = nil
 	}
@@ -48,7 +68,7 @@ func serve(args []string) error {
 	case err = <-failed:
 	}
 	logger.Info("stopping")
-	return errors.Join(err, in.Close())
+	return errors.Join(err, closeHTTP(), in.Close())
 }
 
 // load starts loading the stored data, and sends any error to failed. It waits a
@@ -59,7 +79,9 @@ func load(ctx context.Context, in *instance.Instance, failed chan<- error) bool 
 	loaded := make(chan bool, 1)
 	go func() {
 		err := in.Disk.Load(ctx)
-		if loaded <- err == nil; err != nil && ctx.Err() == nil {
+		if loaded <- err == nil; err == nil {
+			notifyReady(in.Engine)
+		} else if ctx.Err() == nil {
 			failed <- err
 		}
 	}()

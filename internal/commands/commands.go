@@ -3,9 +3,12 @@
 package commands
 
 import (
+	"github.com/trellis-store/trellis/internal/commands/access"
 	"github.com/trellis-store/trellis/internal/commands/admin"
 	"github.com/trellis-store/trellis/internal/commands/bitmaps"
+	"github.com/trellis-store/trellis/internal/commands/catalog"
 	"github.com/trellis-store/trellis/internal/commands/connection"
+	"github.com/trellis-store/trellis/internal/commands/diagnostics"
 	"github.com/trellis-store/trellis/internal/commands/geospatial"
 	"github.com/trellis-store/trellis/internal/commands/hashes"
 	"github.com/trellis-store/trellis/internal/commands/hyperloglogs"
@@ -28,10 +31,14 @@ import (
 	"github.com/trellis-store/trellis/internal/persist"
 )
 
-// Install registers every command with an engine that has not started.
-func Install(e *engine.Engine, disk *persist.Manager) {
+// Install registers the command families with an engine that has not started, and then
+// loads the users. Register any other commands first, so that rules can name them.
+func Install(e *engine.Engine, disk *persist.Manager) error {
+	users := access.Install(e)
 	admin.Install(e)
-	connection.Install(e)
+	catalog.Install(e)
+	diagnostics.Install(e)
+	connection.Install(e, users.LogIn)
 	jsoncmd.Install(e)
 	info.Install(e)
 	keys.Install(e)
@@ -51,4 +58,5 @@ func Install(e *engine.Engine, disk *persist.Manager) {
 	tracking.Install(e)
 	transactions.Install(e)
 	transfer.Install(e)
+	return users.Load()
 }

@@ -73,6 +73,10 @@ func (c *Config) Set(name, text string) error {
 	if s == nil {
 		return ErrUnknown
 	}
+	if s.Traits&Inert != 0 {
+		c.noteIgnored(s.Name)
+	}
+	c.dirGiven = c.dirGiven || s.Value == Value(&c.Dir)
 	return s.Value.parse(text)
 }
 

@@ -165,7 +165,11 @@ func redisOnlySettings() (settings []*Setting) {
 			}
 			return nil
 		})
-		add(f.names, Setting{Value: value, Default: f.only, Traits: Fixed | Live, Doc: f.advice})
+		traits := Fixed | Live
+		if strings.HasSuffix(f.names, "-pass") {
+			traits |= Secret
+		}
+		add(f.names, Setting{Value: value, Default: f.only, Traits: traits, Doc: f.advice})
 	}
 	return settings
 }

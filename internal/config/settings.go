@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/trellis-store/trellis/internal/rdb"
 )
@@ -19,6 +20,26 @@ type Config struct {
 	MaxClients     Int
 	IdleTimeout    Int
 	TCPKeepAlive   Int
+
+	ACLFile          Text
+	ACLPubSubDefault Enum
+	ACLLogLength     Int
+
+	TLSPort        Int
+	TLSCertFile    Text
+	TLSKeyFile     Text
+	TLSCAFile      Text
+	TLSCADir       Text
+	TLSAuthClients Enum
+	TLSProtocols   Words
+
+	LogLevel   Enum
+	LogFile    Text
+	LogFormat  Enum
+	PIDFile    Text
+	Supervised Enum
+	HTTPPort   Int
+	HTTPBind   Text
 
 	ProtoMaxBulkLen       Int
 	QueryBufferLimit      Int
@@ -73,6 +94,14 @@ type Config struct {
 
 	// File is the absolute path of the configuration file, if one was loaded.
 	File string
+	// Users are the user directives that were loaded.
+	Users []Directive
+	// CurrentUsers, if set, gives the words of the user directives that Rewrite writes.
+	CurrentUsers func() [][]string
+	// Ignored names the directives that were given and have no effect.
+	Ignored []string
+
+	dirGiven bool
 
 	settings []*Setting
 	watchers map[Value][]func() error
@@ -96,6 +125,26 @@ func (c *Config) table() []*Setting {
 		{"maxclients", c.MaxClients.between(1, maxInt), "10000", Live, "Most connections at once."},
 		{"timeout", c.IdleTimeout.between(0, maxInt), "0", Live, "Seconds after which an idle connection is closed; 0 is never."},
 		{"tcp-keepalive", c.TCPKeepAlive.between(0, maxInt), "300", Live, "Seconds between TCP keep-alive probes; 0 is none."},
+
+		{"aclfile", &c.ACLFile, "", AtStart, "File of users, for ACL LOAD and ACL SAVE."},
+		{"acl-pubsub-default", c.ACLPubSubDefault.oneOf("resetchannels", "allchannels"), "resetchannels", Live, "Channels that a new user may use."},
+		{"acllog-max-len", c.ACLLogLength.between(0, maxInt), "128", Live, "Most entries in ACL LOG."},
+
+		{"tls-port", c.TLSPort.between(0, 65535), "0", AtStart, "TLS port on the `bind` addresses; 0 is none."},
+		{"tls-cert-file", &c.TLSCertFile, "", AtStart, "The server's certificate chain, as PEM."},
+		{"tls-key-file", &c.TLSKeyFile, "", AtStart, "Its private key, as PEM."},
+		{"tls-ca-cert-file", &c.TLSCAFile, "", AtStart, "Authorities that sign client certificates, as PEM."},
+		{"tls-ca-cert-dir", &c.TLSCADir, "", AtStart, "Folder of such files."},
+		{"tls-auth-clients", c.TLSAuthClients.oneOf("yes", "no", "optional"), "yes", AtStart, "Whether TLS clients must show a certificate."},
+		{"tls-protocols", c.TLSProtocols.checkedBy(checkTLSProtocols), "", AtStart, "`TLSv1.2`, `TLSv1.3`, or both if empty."},
+
+		{"loglevel", c.LogLevel.oneOf("debug", "verbose", "notice", "warning", "nothing"), "notice", Live, "Least severe messages that are logged."},
+		{"logfile", &c.LogFile, "", AtStart, "File to append messages to, in place of standard error."},
+		{"log-format", c.LogFormat.oneOf("logfmt", "json"), "logfmt", AtStart, "Form of each message."},
+		{"pidfile", &c.PIDFile, "", AtStart, "File that holds the process's ID while it runs."},
+		{"supervised", c.Supervised.oneOf("no", "systemd", "auto"), "no", AtStart, "Whether to tell systemd when the server is ready."},
+		{"http-port", c.HTTPPort.between(0, 65535), "0", AtStart, "Port for /metrics, /healthz and /debug/pprof; 0 is none."},
+		{"http-bind", &c.HTTPBind, "127.0.0.1", AtStart, "Address of that port."},
 
 		{"proto-max-bulk-len", c.ProtoMaxBulkLen.bytesFrom(1 << 20), "512mb", Live, "Largest request element and string value."},
 		{"client-query-buffer-limit", c.QueryBufferLimit.bytesFrom(1 << 20), "1gb", Live, "Most unexecuted input of one client, queued transactions included."},
@@ -155,6 +204,15 @@ func (c *Config) table() []*Setting {
 func checkMode(text string) error {
 	if _, err := strconv.ParseUint(text, 8, 9); err != nil {
 		return errors.New("argument must be octal permissions such as 770")
+	}
+	return nil
+}
+
+func checkTLSProtocols(words []string) error {
+	for _, word := range words {
+		if !strings.EqualFold(word, "TLSv1.2") && !strings.EqualFold(word, "TLSv1.3") {
+			return errors.New("only TLSv1.2 and TLSv1.3 are supported")
+		}
 	}
 	return nil
 }

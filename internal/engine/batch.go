@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"strings"
+
 	"github.com/trellis-store/trellis/internal/bufpool"
 	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/keyspace"
@@ -16,6 +18,9 @@ const (
 	// One call of Serve stops at about this much input or output, so that one
 	// client neither starves the others nor outruns the bound on its replies.
 	turnBytes = 256 << 10
+
+	// What a client may send, and leave unread, before it has authenticated.
+	strangerArgs, strangerArgBytes, strangerUnsentBytes = 10, 16 << 10, 1 << 20
 )
 
 type request struct {
@@ -83,6 +88,9 @@ func (cl *Client) Serve(input, out []byte) []byte {
 	if len(cl.input)+len(cl.tx.bytes) > 0 && (int64(cl.Unexecuted()) > cl.e.Config.QueryBufferLimit.Load() || cl.OverShare()) {
 		cl.e.Logger.Warn("closing a client that has sent too much unexecuted input", "client", cl.ID, "addr", cl.Addr)
 		w.stats.InputLimitDisconnects++
+		cl.Kill()
+	}
+	if cl.Unauthenticated && cl.Unsent() > strangerUnsentBytes {
 		cl.Kill()
 	}
 	return w.finish(cl, len(out))
@@ -169,8 +177,8 @@ func (cl *Client) dropInput() {
 // input they took, and whether more may be ready.
 func (w *worker) runBatch(cl *Client, input []byte, outputLimit int) (done int, more bool) {
 	limits := resp.Limits{Args: resp.MaxArgs, ArgBytes: w.e.Config.ProtoMaxBulkLen.Get()}
-	if cl.Limits != nil {
-		limits = *cl.Limits
+	if cl.Unauthenticated {
+		limits = resp.Limits{Args: strangerArgs, ArgBytes: strangerArgBytes}
 	}
 	w.clearBatch()
 	if w.prefetchDB = cl.DB; w.e.mode&^following != 0 {
@@ -182,6 +190,9 @@ func (w *worker) runBatch(cl *Client, input []byte, outputLimit int) (done int, 
 		if err != nil {
 			// The requests before it run first, and may change the limits.
 			if cl.parser = (resp.Parser{}); len(w.requests) == 0 {
+				if cl.Unauthenticated {
+					err = resp.Error(strings.Replace(err.Error(), "invalid", "unauthenticated", 1))
+				}
 				w.writeError(&w.reply, err)
 				cl.Quit()
 			}

@@ -142,7 +142,11 @@ func (w *worker) retry(wt *waiter) bool {
 	c := w.push(wt.client, wt.spec, wt.args, reply)
 	c.canBlock, c.waiter, wt.blocksAgain = true, wt, false
 	firstLetter := len(w.outbox.letters)
-	err := wt.spec.Run(c)
+	// The client's permissions may have changed while it waited.
+	var err error = resp.Error("NOPERM No permissions to access a key")
+	if c.Permitted(wt.spec, wt.args) {
+		err = wt.spec.Run(c)
+	}
 	if c.changed {
 		w.logAsSent(c)
 	}

@@ -38,6 +38,7 @@ type Event struct {
 // An Observer hears of commands and changes, on any core, while the shards
 // concerned are held. It answers clients through Call.Send.
 type Observer interface {
+	// CommandStarting hears of EXEC only after the commands that it runs, in the order that they were sent.
 	CommandStarting(c *Call)
 	KeyEvent(c *Call, event Event)
 	// Flushed reports that whole databases were emptied or swapped.

@@ -36,7 +36,7 @@ type Client struct {
 
 	// User is whom the client acts as; nil is the default user.
 	User User
-	// Unauthenticated clients may send only NoAuth commands.
+	// Unauthenticated clients may send only NoAuth commands, and only small ones.
 	Unauthenticated bool
 	// NoEvict exempts the client from the bound on all clients' buffers together.
 	NoEvict atomic.Bool
@@ -61,8 +61,6 @@ type Client struct {
 	// Muted drops replies, and SkipReplies drops that many.
 	Muted       bool
 	SkipReplies int
-	// Limits, if set, replaces the configured bounds on a request.
-	Limits *resp.Limits
 
 	e        *Engine
 	driver   Driver

@@ -230,7 +230,9 @@ func (w *worker) refuse(c *Call, err error) {
 // invoke runs a handler whose shards are held. After an error, the caller drops its reply.
 func (w *worker) invoke(c *Call) error {
 	for _, o := range w.e.observers {
-		o.CommandStarting(c)
+		if !c.Spec.isExec() {
+			o.CommandStarting(c)
+		}
 	}
 	err := c.Spec.Run(c)
 	if c.changed && w.log != nil {

@@ -59,12 +59,8 @@ type Engine struct {
 	// key that are due. It states its effects and calls PartsExpired. If it stops with
 	// many left to remove it says so, and is called again without the usual rest.
 	ExpireParts [cell.Kinds]func(c *Call, k *cell.Cell) (behind bool)
-	// OnSlow hears of each command that took slowlog-log-slower-than or longer.
+	// OnSlow hears of each command that reached slowlog-log-slower-than or latency-monitor-threshold.
 	OnSlow func(cl *Client, spec *Spec, args [][]byte, took time.Duration)
-
-	// DescribeClient functions give fields of CLIENT LIST, such as "psub", during
-	// exclusive work. What they give as "flags" is added to the client's flags.
-	DescribeClient []func(cl *Client, field func(name, value string))
 
 	// BeforeShutdown, if set, hears the options of a SHUTDOWN command. An error from it
 	// keeps the server running. One gate is held, perhaps while a script overruns.

@@ -101,11 +101,16 @@ func (w *worker) spend(cl *Client, requests []request, each time.Duration) {
 	}
 	stats.Time += each * time.Duration(len(requests))
 	stats.Latency[histogramBucket(each)] += int64(len(requests))
-	if slow := w.e.Config.SlowLogMicros.Load(); slow >= 0 && each.Microseconds() >= slow && w.e.OnSlow != nil {
+	if w.e.isSlow(each) && w.e.OnSlow != nil {
 		for i := range requests {
 			w.e.OnSlow(cl, requests[i].spec, requests[i].args, each)
 		}
 	}
+}
+
+func (e *Engine) isSlow(took time.Duration) bool {
+	micros, ms := e.Config.SlowLogMicros.Load(), e.Config.LatencyThresholdMs.Load()
+	return micros >= 0 && took.Microseconds() >= micros || ms > 0 && took.Milliseconds() >= ms
 }
 
 // Stats returns the sum of all counters. Call it during exclusive work.

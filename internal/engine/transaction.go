@@ -101,6 +101,11 @@ func (cl *Client) endTransaction() {
 func (c *Call) Exec() error {
 	cl, tx := c.Client, &c.Client.tx
 	defer cl.endTransaction()
+	defer func() {
+		for _, o := range c.w.e.observers {
+			o.CommandStarting(c)
+		}
+	}()
 	if tx.spoiled {
 		return resp.Error("EXECABORT Transaction discarded because of previous errors.")
 	}

@@ -45,8 +45,10 @@ func Open(o Options) (*Instance, error) {
 	if err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
-	commands.Install(e, disk)
 	migrator := migrate.New(e, disk)
+	if err := commands.Install(e, disk); err != nil {
+		return nil, errors.Join(err, disk.Close(), e.Close())
+	}
 	e.Start()
 	in := &Instance{Engine: e, Disk: disk, Server: server.New(e), migrator: migrator}
 	if err := migrator.Start(); err != nil {

@@ -137,7 +137,19 @@ func nextInline(args [][]byte, input []byte) ([][]byte, int, error) {
 	if !ok {
 		return args, 0, Error("ERR Protocol error: unbalanced quotes in request")
 	}
+	if isHTTP(words[len(args):]) {
+		return args, 0, Error("ERR Protocol error: this port does not speak HTTP")
+	}
 	return words, i + 1, nil
+}
+
+// isHTTP spots a request line or a Host header. A web page can make a browser send
+// those here, followed by a body of commands.
+func isHTTP(words [][]byte) bool {
+	if len(words) == 3 && bytes.HasPrefix(words[2], []byte("HTTP/")) && bytes.ContainsAny(words[1], "/*") {
+		return true
+	}
+	return len(words) > 0 && (bytes.EqualFold(words[0], []byte("POST")) || bytes.EqualFold(words[0], []byte("Host:")))
 }
 
 // AppendRequest appends the wire form of a command.

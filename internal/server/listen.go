@@ -1,9 +1,11 @@
 package server
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"net"
 	"os"
 	"strconv"
@@ -14,7 +16,7 @@ import (
 )
 
 // Listen opens the sockets that the settings name: all of them, or none.
-func Listen(cfg *config.Config) (listeners []net.Listener, err error) {
+func Listen(cfg *config.Config, logger *slog.Logger) (listeners []net.Listener, err error) {
 	defer func() {
 		if err != nil {
 			for _, l := range listeners {
@@ -26,7 +28,24 @@ func Listen(cfg *config.Config) (listeners []net.Listener, err error) {
 	if listeners, err = listenTCP(cfg.Bind.Get(), cfg.Port.Get()); err != nil {
 		return listeners, err
 	}
-	if path := cfg.UnixSocket.String(); path != "" {
+	if port := cfg.TLSPort.Get(); port != 0 {
+		secure, err := tlsConfig(cfg, logger)
+		if err != nil {
+			return listeners, err
+		}
+		plain, err := listenTCP(cfg.Bind.Get(), port)
+		for _, l := range plain {
+			listeners = append(listeners, tls.NewListener(l, secure))
+		}
+		if err != nil {
+			return listeners, err
+		}
+	}
+	path, err := cfg.OutputPath(&cfg.UnixSocket)
+	if err != nil {
+		return listeners, err
+	}
+	if path != "" {
 		l, err := listenUnix(path, cfg.UnixSocketPerm.String())
 		if err != nil {
 			return listeners, err
@@ -34,7 +53,7 @@ func Listen(cfg *config.Config) (listeners []net.Listener, err error) {
 		listeners = append(listeners, l)
 	}
 	if len(listeners) == 0 {
-		return nil, errors.New("nothing to listen on: set port or unixsocket")
+		return nil, errors.New("nothing to listen on: set port, tls-port or unixsocket")
 	}
 	return listeners, nil
 }

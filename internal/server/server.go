@@ -7,6 +7,7 @@
 package server
 
 import (
+	"crypto/tls"
 	"errors"
 	"net"
 	"sync"
@@ -99,7 +100,11 @@ func (s *Server) ServeConn(conn net.Conn) {
 		return
 	}
 	s.e.Connections.Accepted.Add(1)
-	if tcp, ok := conn.(*net.TCPConn); ok {
+	transport := conn
+	if secure, ok := conn.(*tls.Conn); ok {
+		transport = secure.NetConn()
+	}
+	if tcp, ok := transport.(*net.TCPConn); ok {
 		period := time.Duration(s.e.Config.TCPKeepAlive.Load()) * time.Second
 		// Best effort: the connection works without probes.
 		_ = tcp.SetKeepAliveConfig(net.KeepAliveConfig{Enable: period > 0, Idle: period, Interval: period / 3, Count: 3})

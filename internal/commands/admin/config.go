@@ -17,6 +17,8 @@ var configSpecs = []engine.Spec{
 		Doc: engine.Doc{Summary: "Read the settings whose names match patterns.", Syntax: "parameter [parameter ...]", Since: "2.0.0", Cost: "O(N) in the number of settings"}},
 	{Name: "CONFIG SET", Arity: -4, Flags: configFlags, Run: runConfigSet,
 		Doc: engine.Doc{Summary: "Change settings, all or none.", Syntax: "parameter value [parameter value ...]", Since: "2.0.0", Cost: "O(N) in the number of settings"}},
+	{Name: "CONFIG REWRITE", Arity: 2, Flags: configFlags, Run: runConfigRewrite,
+		Doc: engine.Doc{Summary: "Save the present settings and users in the configuration file.", Since: "2.8.0", Cost: "O(N) in the file's size"}},
 	{Name: "CONFIG RESETSTAT", Arity: 2, Flags: configFlags, Run: runConfigResetStat,
 		Doc: engine.Doc{Summary: "Zero the counters that INFO reports.", Since: "2.0.0", Cost: "O(1)"}},
 }
@@ -57,6 +59,18 @@ func runConfigSet(c *engine.Call) error {
 	}
 	if culprit, err := cfg.Update(changes); err != nil {
 		return resp.Errorf(failed, culprit.Name, err)
+	}
+	c.Reply.OK()
+	return nil
+}
+
+func runConfigRewrite(c *engine.Call) error {
+	cfg := c.Engine().Config
+	if cfg.File == "" {
+		return resp.Error("ERR The server is running without a config file")
+	}
+	if err := cfg.Rewrite(); err != nil {
+		return resp.Errorf("ERR Rewriting config file: %v", err)
 	}
 	c.Reply.OK()
 	return nil

@@ -12,7 +12,7 @@ var moduleList = engine.Spec{
 	Doc: engine.Doc{Summary: "Name the Redis modules whose commands are built in.", Since: "4.0.0", Cost: "O(1)"},
 }
 
-func runHello(c *engine.Call) error {
+func (logIn LogIn) runHello(c *engine.Call) error {
 	resp3 := c.Reply.RESP3
 	if len(c.Args) > 1 {
 		protocol, ok := numconv.ParseInt(c.Args[1])
@@ -40,7 +40,9 @@ func runHello(c *engine.Call) error {
 		}
 	}
 	if credentials != nil {
-		return resp.Error("WRONGPASS invalid username-password pair or user is disabled.")
+		if err := logIn(c, credentials[0], credentials[1]); err != nil {
+			return err
+		}
 	}
 	if c.Client.Unauthenticated {
 		return resp.Error("NOAUTH HELLO must be called with the client already authenticated, otherwise the " +
