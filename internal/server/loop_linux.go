@@ -18,7 +18,10 @@ import (
 const (
 	readBytes       = 128 << 10
 	keptOutputBytes = 4 << 20
-	maxEvents       = 256
+	// Replies are sent once this many sockets have some, or the turn ends.
+	repliesPerDelivery = 16
+	bytesPerDelivery   = 128 << 10
+	maxEvents          = 256
 	// A loop that always has work lets other goroutines run after this many reads.
 	readsPerYield = 64
 )
@@ -41,8 +44,8 @@ func (ls *loops) close() (err error) {
 	return err
 }
 
-// A loop serves its sockets in turns: read and execute for each that is ready,
-// flush the log once, then send the replies that waited for it.
+// A loop serves its sockets in turns: read and execute for several that are ready,
+// flush the log once, then send their replies.
 type loop struct {
 	server  *Server
 	index   int
@@ -62,6 +65,13 @@ type loop struct {
 type scratch struct {
 	events        []unix.EpollEvent
 	input, output []byte
+	replies       []replies
+}
+
+// replies are one socket's part of the loop's output.
+type replies struct {
+	to         *socket
+	start, end int
 }
 
 func newScratch() scratch {
@@ -162,17 +172,33 @@ func (l *loop) turn(patience epoll.Patience) {
 	for _, fn := range posted {
 		fn()
 	}
-	if len(l.held) > 0 {
+	if l.deliver(); len(l.held) > 0 {
 		l.server.e.FlushLog()
 		l.held = slices.DeleteFunc(l.held, (*socket).release)
 	}
-	if cap(l.output) > keptOutputBytes {
+}
+
+// deliver flushes the log and sends the replies gathered so far. Sending them
+// together wakes a client process once rather than for each of its connections.
+func (l *loop) deliver() {
+	if len(l.replies) == 0 {
+		return
+	}
+	l.server.e.FlushLog()
+	output := l.output
+	if l.output = output[:0]; cap(output) > keptOutputBytes {
 		l.output = nil
 	}
+	for _, r := range l.replies {
+		r.to.deliver(output[r.start:r.end], l.output == nil && r.end-r.start > keptOutputBytes/2)
+	}
+	clear(l.replies)
+	l.replies = l.replies[:0]
 }
 
 // nestedTurn takes a turn from inside a command, whose buffers it leaves alone.
 func (l *loop) nestedTurn() {
+	l.deliver()
 	outer := l.scratch
 	if l.spare.events == nil {
 		l.spare = newScratch()

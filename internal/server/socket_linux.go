@@ -18,13 +18,14 @@ type socket struct {
 	fd       int
 	interest uint32
 
-	registered bool
-	serving    bool // A command is running, and taking nested turns.
-	inHeld     bool
-	inBacklog  bool
-	full       bool // The kernel takes no more output for now.
-	drained    bool // The client has sent all that it will.
-	closed     bool
+	registered  bool
+	serving     bool // A command is running, and taking nested turns.
+	undelivered bool // It has replies in the loop's output.
+	inHeld      bool
+	inBacklog   bool
+	full        bool // The kernel takes no more output for now.
+	drained     bool // The client has sent all that it will.
+	closed      bool
 }
 
 // Wake implements engine.Driver.
@@ -91,23 +92,44 @@ func (so *socket) resume() {
 	}
 }
 
+// serve leaves the replies in the loop's output, for deliver.
 func (so *socket) serve(input []byte) {
 	l := so.loop
+	if so.undelivered {
+		l.deliver()
+	}
+	start := len(l.output)
 	so.serving = true
-	out := so.client.Serve(input, l.output[:0])
-	so.serving, l.output = false, out
+	output := so.client.Serve(input, l.output)
+	so.serving, l.output = false, output
+	if len(output) == start {
+		return
+	}
+	so.undelivered, l.replies = true, append(l.replies, replies{so, start, len(output)})
+	if len(l.replies) >= repliesPerDelivery || len(output) > bytesPerDelivery {
+		l.deliver()
+	}
+}
+
+// deliver sends what it can of out, and queues the rest. If owned is set, the
+// socket may keep out's array.
+func (so *socket) deliver(out []byte, owned bool) {
+	so.undelivered = false
+	if so.closed {
+		return
+	}
 	sent := 0
-	if len(out) > 0 && len(so.queue) == 0 && so.server.e.Acknowledged(so.client.Position()) {
+	if len(so.queue) == 0 && so.server.e.Acknowledged(so.client.Position()) {
 		sent = so.write(out)
 	}
 	switch {
 	case sent == len(out):
-	case cap(out) > keptOutputBytes:
-		l.output = nil
+	case owned:
 		so.enqueue(out, sent)
 	default:
 		so.enqueue(bufpool.Append(nil, out[sent:]), 0)
 	}
+	so.settle()
 }
 
 func (so *socket) write(bytes []byte) int {
@@ -148,6 +170,9 @@ func (so *socket) release() bool {
 // settle arranges whatever the socket must wait for next, or closes it.
 func (so *socket) settle() {
 	l, cl := so.loop, so.client
+	if so.closed || so.undelivered {
+		return
+	}
 	finished := cl.Closing() || so.drained && !cl.HasBacklog()
 	if cl.Killed() || finished && len(so.queue) == 0 || so.drained && cl.Waiting() {
 		so.shut()
