@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -135,9 +136,11 @@ func (s *sink) prepare(command upstream.Command) (*engine.Spec, [][]byte, error)
 	if command.Is("PING") || command.Is("REPLCONF") {
 		return nil, nil, nil
 	}
-	if command.Is("XIDMPRECORD") || command.Is("XCFGSET") {
+	if args := withoutProducers(command); len(args) < len(command.Args) {
 		s.warn("not imported", "the state of idempotent stream producers")
-		return nil, nil, nil
+		if command.Args = args; args == nil {
+			return nil, nil, nil
+		}
 	}
 	if err := checkDB(s.e, command.DB); err != nil {
 		return nil, nil, err
@@ -146,11 +149,45 @@ func (s *sink) prepare(command upstream.Command) (*engine.Spec, [][]byte, error)
 	switch {
 	case err != nil:
 		return nil, nil, errors.New("unknown command, or wrong number of arguments")
-	case spec.Flags&engine.Write == 0 && spec.Group != engine.GroupScripting && !command.Is("PUBLISH") && !command.Is("SPUBLISH"):
-		// A primary has a say over the data, and not over this server.
+	case spec.Flags&(engine.Write|engine.ReadOnly) == 0 && spec.Group != engine.GroupScripting && !command.Is("PUBLISH") && !command.Is("SPUBLISH"):
+		// A primary has a say over the data, and not over this server. Reads count
+		// because PFCOUNT updates a cache.
 		return nil, nil, errors.New("it is not a change to data")
 	}
 	return spec, command.Args, nil
+}
+
+// withoutProducers drops what a command says about idempotent stream producers,
+// which may be all of it.
+func withoutProducers(command upstream.Command) [][]byte {
+	args := command.Args
+	if command.Is("XIDMPRECORD") || command.Is("XCFGSET") {
+		return nil
+	}
+	if !command.Is("XADD") {
+		return args
+	}
+	from, to := 0, 0 // The producer's option.
+	for i := 2; i < len(args); i++ {
+		switch is := func(word string) bool { return i < len(args) && engine.IsKeyword(args[i], word) }; {
+		case is("IDMP"):
+			from, to, i = i, i+3, i+2
+		case is("IDMPAUTO"):
+			from, to, i = i, i+2, i+1
+		case is("MAXLEN"), is("MINID"), is("LIMIT"):
+			if i++; is("=") || is("~") {
+				i++
+			}
+		case is("NOMKSTREAM"), is("KEEPREF"), is("DELREF"), is("ACKED"):
+		case to == 0:
+			return args
+		case is("*"): // Redis passes on a repeat too, but fills in an ID only if it added an entry.
+			return nil
+		default:
+			return slices.Concat(args[:from], args[to:])
+		}
+	}
+	return args
 }
 
 func checkDB(e *engine.Engine, db int) error {

@@ -215,6 +215,7 @@ func shortestHalf(bits uint16, widen func(uint16) float64) float64 {
 	}
 	below, above := widen(magnitude-1), widen(magnitude+1)
 	low, high := (below+f)/2, (f+above)/2
+	f = math.Nextafter(f, high) // RedisJSON rounds a tie up, and strconv to even.
 	var digits [32]byte
 	for precision := 0; ; precision++ {
 		near, _ := strconv.ParseFloat(string(strconv.AppendFloat(digits[:0], f, 'e', precision, 64)), 64)
