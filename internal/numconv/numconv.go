@@ -49,17 +49,18 @@ func ParseFloat(b []byte) (float64, bool) {
 	return f, ok && inRange
 }
 
-// ParseFloatLoosely reads a float64 as the score ranges and SORT do. Unlike
+// ParseFloatLoosely reads a float64 as the ends of score ranges are read. Unlike
 // ParseFloat it skips leading spaces, reads the empty string as 0, and rounds a
-// value that is not inRange to zero or infinity.
-func ParseFloatLoosely(b []byte) (f float64, inRange, ok bool) {
+// value that is out of range to zero or infinity.
+func ParseFloatLoosely(b []byte) (float64, bool) {
 	if f, ok := parseShortDecimal(b); ok || len(b) == 0 {
-		return f, true, true
+		return f, true
 	}
 	if b[0] <= ' ' {
 		b = bytes.TrimLeft(b, " \t\n\v\f\r")
 	}
-	return parseAnyFloat(b)
+	f, _, ok := parseAnyFloat(b)
+	return f, ok
 }
 
 func parseAnyFloat(b []byte) (f float64, inRange, ok bool) {

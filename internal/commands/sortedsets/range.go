@@ -36,7 +36,7 @@ func parseScoreBound(arg []byte) (b bound, ok bool) {
 	if b.exclusive = len(arg) > 0 && arg[0] == '('; b.exclusive {
 		arg = arg[1:]
 	}
-	b.score, _, ok = numconv.ParseFloatLoosely(arg)
+	b.score, ok = numconv.ParseFloatLoosely(arg)
 	return b, ok
 }
 

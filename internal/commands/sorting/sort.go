@@ -135,15 +135,15 @@ func (o *options) sort(c *engine.Call, elements [][]byte, unordered bool) ([][]b
 
 func (o *options) keyByNumber(c *engine.Call, elements [][]byte, items []keysort.Item) error {
 	for i, text := range elements {
+		number, found := 0.0, true
 		if o.by != nil {
-			var found bool
-			if text, found = o.by.lookUp(c, text); !found {
-				text = nil
-			}
+			text, found = o.by.lookUp(c, text)
 		}
-		number, inRange, ok := numconv.ParseFloatLoosely(text)
-		if !ok || !inRange {
-			return errNotNumeric
+		if found {
+			var ok bool
+			if number, ok = numconv.ParseFloat(text); !ok {
+				return errNotNumeric
+			}
 		}
 		items[i] = keysort.Item{Key: keysort.FloatKey(number), Index: i}
 	}
