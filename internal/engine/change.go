@@ -77,6 +77,10 @@ func (c *Call) Noted(k *cell.Cell, event string) {
 	c.observe(Event{Class: kindClasses[k.Kind()], Name: event, DB: c.Client.DB, Key: k.Key()})
 }
 
+// CountAsOne makes the last two changes count as one in the statistics, as the
+// halves of a move do.
+func (c *Call) CountAsOne() { c.w.stats.Changes-- }
+
 // Dirty reports a change to stored data other than a key, so that the command is logged.
 func (c *Call) Dirty() {
 	c.changed = true

@@ -57,35 +57,53 @@ type Span struct {
 }
 
 // MaxSpans is the most spans that AppendSpans adds.
-const MaxSpans = 9
+const MaxSpans = 16
 
 // AppendSpans appends disjoint spans that hold the area's points: the cell of
 // the centre and those of its neighbours that the area reaches. Their size and
 // order are those that Redis uses, since unsorted searches reveal both.
 func (a *Area) AppendSpans(dst []Span) []Span {
 	want := a.bounds()
-	home := cellAt(a.center, MaxLatitude, a.precision())
+	home := a.home(a.precision())
 	if home.precision > 1 && !home.neighboursCover(want) {
-		home = cellAt(a.center, MaxLatitude, home.precision-1)
+		home = a.home(home.precision - 1)
 	}
 	has, first := home.bounds(), len(dst)
-	for _, step := range [MaxSpans][2]int32{{0, 0}, {0, 1}, {0, -1}, {1, 0}, {-1, 0}, {1, 1}, {-1, 1}, {1, -1}, {-1, -1}} {
+	for _, step := range [...][2]int32{{0, 0}, {0, 1}, {0, -1}, {1, 0}, {-1, 0}, {1, 1}, {-1, 1}, {1, -1}, {-1, -1}} {
 		dx, dy := step[0], step[1]
 		if home.precision > 1 && (dy < 0 && has.south < want.south || dy > 0 && has.north > want.north ||
 			dx < 0 && has.west < want.west || dx > 0 && has.east > want.east) {
 			continue
 		}
-		c := home
-		if dx != 0 || dy != 0 {
-			c = home.neighbour(dx, dy)
+		c := home.neighbour(dx, dy)
+		if slices.Contains(dst[first:], c.span()) {
+			continue
 		}
-		shift := 2 * (fullPrecision - c.precision)
-		span := Span{float64(c.hash() << shift), float64((c.hash() + 1) << shift)}
-		if !slices.Contains(dst[first:], span) {
-			dst = append(dst, span)
+		dst = append(dst, c.span())
+		// Points on the very limits of the map have cells just outside the grid.
+		side := uint32(1) << c.precision
+		if c.x == side-1 {
+			dst = append(dst, cell{side, c.y, c.precision}.span())
+		}
+		if c.y == side-1 {
+			dst = append(dst, cell{c.x, side, c.precision}.span())
+		}
+		if c.x == side-1 && c.y == side-1 {
+			dst = append(dst, cell{side, side, c.precision}.span())
 		}
 	}
 	return dst
+}
+
+func (c cell) span() Span {
+	shift := 2 * (fullPrecision - c.precision)
+	return Span{float64(c.hash() << shift), float64((c.hash() + 1) << shift)}
+}
+
+// home returns the cell of the grid that holds the centre, or has it on its edge.
+func (a *Area) home(precision uint) cell {
+	c, last := cellAt(a.center, MaxLatitude, precision), uint32(1)<<precision-1
+	return cell{min(c.x, last), min(c.y, last), precision}
 }
 
 func (c cell) neighboursCover(b bounds) bool {

@@ -41,6 +41,9 @@ func TestSearchFindsWhatAScanFinds(t *testing.T) {
 	found := 0
 	for range 4000 {
 		center, size := randomPoint(r), math.Pow(10, 1+6.5*r.Float64())
+		if r.IntN(10) == 0 {
+			center.Lon = math.Copysign(MaxLongitude, center.Lon)
+		}
 		area := Circle(center, size)
 		if r.IntN(2) == 0 {
 			area = Box(center, 2*size*r.Float64(), 2*size*r.Float64())
@@ -52,8 +55,8 @@ func TestSearchFindsWhatAScanFinds(t *testing.T) {
 				Lon: math.Remainder(center.Lon+r.NormFloat64()*reach/area.cosLat, 360),
 				Lat: center.Lat + r.NormFloat64()*reach,
 			}
-			if !p.Valid() {
-				continue
+			if p.Lat = max(min(p.Lat, MaxLatitude), -MaxLatitude); r.IntN(10) == 0 {
+				p.Lon = MaxLongitude
 			}
 			score := p.Score()
 			p = FromScore(score)

@@ -3,7 +3,6 @@
 package collection
 
 import (
-	"math"
 	"time"
 
 	"github.com/trellis-store/trellis/internal/cell"
@@ -37,16 +36,6 @@ func (r IndexRange) Within(n int) (from, to int) {
 		return 0, 0
 	}
 	return int(r.Start), int(r.Stop) + 1
-}
-
-// SignedCount reads argument i as a count whose sign has a meaning, and which
-// must therefore have a negation.
-func SignedCount(c *engine.Call, i int) (int64, error) {
-	n, err := c.Int(i)
-	if n == math.MinInt64 {
-		return 0, resp.Errorf("ERR value is out of range, value must between %d and %d", -math.MaxInt64, math.MaxInt64)
-	}
-	return n, err
 }
 
 // PopCount reads the optional count that follows the key of LPOP or ZPOPMIN.

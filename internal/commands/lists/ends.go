@@ -167,5 +167,6 @@ func move(c *engine.Call, from, to end) error {
 	c.Changed(destination, to.pushEvent())
 	at, _ = from.span(list.Read(source).Len(), 1)
 	from.remove(c, source, at, at+1)
+	c.CountAsOne()
 	return nil
 }

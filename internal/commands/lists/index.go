@@ -174,7 +174,7 @@ func runLInsert(c *engine.Call) error {
 }
 
 func runLRem(c *engine.Call) error {
-	count, err := collection.SignedCount(c, 2)
+	count, err := signedCount(c, 2)
 	if err != nil {
 		return err
 	}
@@ -189,6 +189,9 @@ func runLRem(c *engine.Call) error {
 	c.Reply.Int(removed)
 	return nil
 }
+
+// signedCount reads argument i as a count whose sign gives a direction.
+func signedCount(c *engine.Call, i int) (int64, error) { return c.SampleCount(i, 1) }
 
 // limitOf converts a limit for which 0 means none.
 func limitOf(n int64) int {
@@ -208,7 +211,7 @@ func parsePositionOptions(c *engine.Call) (o positionOptions, err error) {
 	for i := 3; i < len(c.Args) && err == nil; i += 2 {
 		switch c.Keyword(i) {
 		case "RANK":
-			if o.rank, err = collection.SignedCount(c, i+1); err == nil && o.rank == 0 {
+			if o.rank, err = signedCount(c, i+1); err == nil && o.rank == 0 {
 				err = errRankZero
 			}
 		case "COUNT":

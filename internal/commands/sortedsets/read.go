@@ -1,10 +1,7 @@
 package sortedsets
 
 import (
-	"math"
-
 	"github.com/trellis-store/trellis/internal/cell"
-	"github.com/trellis-store/trellis/internal/commands/collection"
 	"github.com/trellis-store/trellis/internal/commands/scanargs"
 	"github.com/trellis-store/trellis/internal/engine"
 	"github.com/trellis-store/trellis/internal/numconv"
@@ -141,15 +138,16 @@ func runZRandMember(c *engine.Call) error {
 }
 
 func randomMembers(c *engine.Call) error {
-	count, err := collection.SignedCount(c, 2)
-	scores := len(c.Args) > 3
+	scores, width := len(c.Args) == 4 && c.Is(3, "WITHSCORES"), 1
+	if scores {
+		width = 2
+	}
+	count, err := c.SampleCount(2, width)
 	switch {
 	case err != nil:
 		return err
-	case len(c.Args) > 4 || scores && !c.Is(3, "WITHSCORES"):
+	case len(c.Args) > 3 && !scores:
 		return resp.ErrSyntax
-	case scores && max(count, -count) > math.MaxInt64/2:
-		return resp.Error("ERR value is out of range")
 	}
 	v, err := Read(c, c.Args[1])
 	switch {
@@ -159,9 +157,10 @@ func randomMembers(c *engine.Call) error {
 		beginListing(c.Reply, v.Len(), scores).addRange(v, 0, v.Len(), descending)
 	case count >= 0:
 		v.Sample(int(count), c.Random(), beginListing(c.Reply, int(count), scores).add)
-	case -count > resp.MaxReplyBytes/int64(len("$0\r\n\r\n")):
-		return resp.ErrReplyTooBig
 	default:
+		if err := engine.CheckRepeats(-count * int64(width)); err != nil {
+			return err
+		}
 		l := beginListing(c.Reply, int(-count), scores)
 		for ; count < 0 && !c.Reply.Overflowed; count++ {
 			l.add(v.At(c.Random().IntN(v.Len())))

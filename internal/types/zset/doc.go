@@ -7,6 +7,7 @@
 // again when it has shrunk well below the limit. A set is never empty: removing
 // the last member deletes the key.
 //
-// A score is never NaN, and -0 is stored as 0. A member that is passed to a
-// function that changes a set must not be a view of the same set.
+// A score is never NaN. -0 sorts as 0, and a packed set stores it so, as Redis
+// does. A member that is passed to a function that changes a set must not be a
+// view of the same set.
 package zset

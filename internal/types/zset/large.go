@@ -2,6 +2,7 @@ package zset
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/trellis-store/trellis/internal/btree"
 	"github.com/trellis-store/trellis/internal/cell"
@@ -12,8 +13,8 @@ import (
 
 // large is a set that has outgrown its cell.
 //
-//	record = key:u64be memberLen:uvarint member   in the table
-//	item   = key:u64be record:ref                 in the tree
+//	record = score:f64le memberLen:uvarint member   in the table
+//	item   = key:u64be record:ref                   in the tree
 //
 // A key is a score as a number of the same order (keysort.FloatKey). Items are in
 // the set's order, so those with equal keys are ordered by their records' members.
@@ -41,10 +42,15 @@ func newLarge(heap *mem.Heap) *large {
 	return l
 }
 
-// loadKey returns the key of a record or an item.
-func loadKey(b []byte) uint64 { return binary.BigEndian.Uint64(b) }
+func loadKey(item []byte) uint64 { return binary.BigEndian.Uint64(item) }
 
-func loadScore(b []byte) float64 { return keysort.KeyFloat(loadKey(b)) }
+func loadScore(record []byte) float64 {
+	return math.Float64frombits(binary.LittleEndian.Uint64(record))
+}
+
+func storeScore(record []byte, score float64) {
+	binary.LittleEndian.PutUint64(record, math.Float64bits(score))
+}
 
 func loadRef(item []byte) mem.Ref { return mem.LoadRef(item[keyBytes:]) }
 
@@ -57,6 +63,12 @@ func makeItem(key uint64, ref mem.Ref) (item [itemBytes]byte) {
 func (l *large) member(ref mem.Ref) []byte {
 	member, _ := l.members.Key(l.arena.View(ref))
 	return member
+}
+
+func (l *large) entry(ref mem.Ref) (member []byte, score float64) {
+	record := l.arena.View(ref)
+	member, _ = l.members.Key(record)
+	return member, loadScore(record)
 }
 
 // tiesFrom returns the items of the leaf in which a search ends, from the first
@@ -129,9 +141,9 @@ func (l *large) prefetchRecords(items []byte) {
 }
 
 // addRecord enters a new member into the table only.
-func (l *large) addRecord(key uint64, member []byte, hash uint64) mem.Ref {
+func (l *large) addRecord(member []byte, hash uint64, score float64) mem.Ref {
 	ref, record, _ := l.members.NewRecord(member, 0)
-	binary.BigEndian.PutUint64(record, key)
+	storeScore(record, score)
 	l.members.Insert(hash, ref)
 	return ref
 }
@@ -144,7 +156,7 @@ func (l *large) insertItem(rank int, key uint64, ref mem.Ref) {
 func (l *large) insert(member []byte, hash uint64, score float64) {
 	key := keysort.FloatKey(score)
 	l.order.PrefetchKey(&l.arena, key)
-	ref := l.addRecord(key, member, hash)
+	ref := l.addRecord(member, hash, score)
 	l.insertItem(l.place(key, member), key, ref)
 }
 
@@ -153,7 +165,7 @@ func (l *large) rescore(member []byte, hash uint64, ref mem.Ref, old, score floa
 	rank := l.rank(keysort.FloatKey(old), member, ref)
 	l.order.Delete(&l.arena, rank, rank+1)
 	ref, record := l.members.Edit(hash, ref)
-	binary.BigEndian.PutUint64(record, key)
+	storeScore(record, score)
 	l.insertItem(l.place(key, member), key, ref)
 }
 
@@ -227,7 +239,8 @@ func (l *large) Compact(cursor uint64) uint64 {
 		return 0
 	}
 	cursor = l.members.Compact(cursor, func(old, ref mem.Ref) {
-		rank := l.rank(loadKey(l.arena.View(ref)), l.member(ref), old)
+		member, score := l.entry(ref)
+		rank := l.rank(keysort.FloatKey(score), member, old)
 		mem.StoreRef(l.order.Edit(&l.arena, rank)[keyBytes:], ref)
 	})
 	if cursor == 0 {

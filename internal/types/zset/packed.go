@@ -23,7 +23,7 @@ type packed []byte
 
 const (
 	maxPackedMembers     = 128
-	maxPackedMemberBytes = 128
+	maxPackedMemberBytes = 64
 
 	firstEntry      = 1
 	entryHeaderSize = 2

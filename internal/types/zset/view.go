@@ -76,8 +76,7 @@ func (v View) Rank(member []byte, s Spot) int {
 // At returns the member with the given rank.
 func (v View) At(rank int) (member []byte, score float64) {
 	if l := v.large; l != nil {
-		item := l.order.At(&l.arena, rank)
-		return l.member(loadRef(item)), loadScore(item)
+		return l.entry(loadRef(l.order.At(&l.arena, rank)))
 	}
 	at := v.packed.skip(firstEntry, rank)
 	return v.packed.member(at), v.packed.score(at)
@@ -158,7 +157,7 @@ func (l *large) walk(from, to int, reverse bool, yield func([]byte, float64) boo
 			from += len(items) / itemBytes
 		}
 		for ; uint(at) < uint(len(items)); at += step {
-			if item := items[at : at+itemBytes]; !yield(l.member(loadRef(item)), loadScore(item)) {
+			if !yield(l.entry(loadRef(items[at:]))) {
 				return
 			}
 		}
@@ -188,7 +187,7 @@ func (p packed) walk(from, to int, reverse bool, yield func([]byte, float64) boo
 type Handle uint64
 
 // Scores yields the scores of the ranks from..to, exclusive. It is faster than
-// Range for a caller that wants few of the members.
+// Range for a caller that wants few of the members, and reads -0 as 0.
 func (v View) Scores(from, to int) iter.Seq2[Handle, float64] {
 	return func(yield func(Handle, float64) bool) {
 		if v.large == nil {
@@ -200,7 +199,7 @@ func (v View) Scores(from, to int) iter.Seq2[Handle, float64] {
 		}
 		for from := from; from < to; {
 			for items := v.large.items(from, to, false); len(items) > 0; items, from = items[itemBytes:], from+1 {
-				if !yield(Handle(loadRef(items)), loadScore(items)) {
+				if !yield(Handle(loadRef(items)), keysort.KeyFloat(loadKey(items))) {
 					return
 				}
 			}
@@ -236,7 +235,7 @@ func (v View) Scan(cursor uint64, count int, visit func(member []byte, score flo
 func (v View) Sample(n int, random *rand.Rand, visit func(member []byte, score float64)) {
 	if l := v.large; l != nil {
 		for _, ref := range l.members.Sample(nil, n, random) {
-			visit(l.member(ref), loadScore(l.arena.View(ref)))
+			visit(l.entry(ref))
 		}
 		return
 	}

@@ -46,8 +46,7 @@ func Add(c *cell.Cell, member []byte, score float64) (added bool) {
 
 // append adds a new member that comes after all others.
 func (l *large) append(member []byte, hash uint64, score float64) {
-	key := keysort.FloatKey(score)
-	l.insertItem(l.order.Len(), key, l.addRecord(key, member, hash))
+	l.insertItem(l.order.Len(), keysort.FloatKey(score), l.addRecord(member, hash, score))
 }
 
 // Remove removes a member and reports whether it was there.
