@@ -135,6 +135,18 @@ func (m *Mem) Restart() *Mem {
 	return next
 }
 
+// Copy returns a file system that holds what m does now, all of it synced.
+func (m *Mem) Copy() *Mem {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	next := NewMem(Faults{})
+	for path, n := range m.names {
+		next.names[path] = &node{isDir: n.isDir, data: slices.Clone(n.data), synced: slices.Clone(n.data)}
+	}
+	next.durable = maps.Clone(next.names)
+	return next
+}
+
 // do counts one operation and runs it under the lock, with the fault that it
 // meets, if any. It is not run at all once the file system has crashed.
 func (m *Mem) do(op Op, path string, run func(fault error) error) error {
