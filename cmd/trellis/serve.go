@@ -14,6 +14,7 @@ import (
 	"github.com/trellis-store/trellis/internal/engine"
 	"github.com/trellis-store/trellis/internal/instance"
 	"github.com/trellis-store/trellis/internal/logging"
+	"github.com/trellis-store/trellis/internal/persist"
 	"github.com/trellis-store/trellis/internal/server"
 	"github.com/trellis-store/trellis/internal/version"
 )
@@ -45,7 +46,7 @@ func run(cfg *config.Config, logger *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	in, err := instance.Open(instance.Options{Options: engine.Options{Config: cfg, Logger: logger}, Shutdown: stop, DeferLoad: true})
+	in, err := instance.Open(instance.Options{Options: engine.Options{Config: cfg, Logger: logger}, Shutdown: stop, DeferLoad: true, Disk: persist.Options{Dedicated: true}})
 	if err != nil {
 		return err
 	}

@@ -61,12 +61,13 @@ type Config struct {
 	HLLSparseMaxBytes    Int
 	StreamNodeMaxEntries Int
 
-	Dir              Text
-	Save             Words
-	AppendOnly       Bool
-	AppendFsync      Enum
-	LogGrowthPercent Int
-	LogMinSize       Int
+	Dir                   Text
+	Save                  Words
+	AppendOnly            Bool
+	AppendFsync           Enum
+	LogGrowthPercent      Int
+	LogMinSize            Int
+	StopWritesOnSaveError Bool
 
 	KeyspaceEvents EventClasses
 	TrackedKeys    Int
@@ -173,6 +174,7 @@ func (c *Config) table() []*Setting {
 		{"appendfsync", c.AppendFsync.oneOf("everysec", "always", "no"), "everysec", Live, "When the log is synced to disk."},
 		{"auto-aof-rewrite-percentage", c.LogGrowthPercent.between(0, maxInt), "100", Live, "Size of the log, in percent of the last snapshot, at which a new snapshot replaces it; 0 is never."},
 		{"auto-aof-rewrite-min-size", c.LogMinSize.bytesFrom(0), "64mb", Live, "Size below which the log is not replaced for that reason."},
+		{"stop-writes-on-bgsave-error", &c.StopWritesOnSaveError, "yes", Live, "While there is no log, refuse writes after a snapshot has failed."},
 
 		{"notify-keyspace-events", &c.KeyspaceEvents, "", Live, "Letters of the keyspace notifications to publish."},
 		{"tracking-table-max-keys", c.TrackedKeys.between(0, math.MaxInt64), "1000000", Live, "Most keys remembered for client-side caches; 0 is no limit."},

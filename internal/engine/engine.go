@@ -62,9 +62,12 @@ type Engine struct {
 	// OnSlow hears of each command that reached slowlog-log-slower-than or latency-monitor-threshold.
 	OnSlow func(cl *Client, spec *Spec, args [][]byte, took time.Duration)
 
-	// BeforeShutdown, if set, hears the options of a SHUTDOWN command. An error from it
-	// keeps the server running. One gate is held, perhaps while a script overruns.
-	BeforeShutdown func(ShutdownOptions) error
+	// BeforeShutdown hears the options of a SHUTDOWN command and calls done, at once or
+	// later. An error keeps the server running. One gate is held, perhaps while a script overruns.
+	BeforeShutdown func(o ShutdownOptions, done func(error))
+	// AwaitSettings follows each CONFIG SET. If a change takes time to come into
+	// force, it takes over the reply and reports true.
+	AwaitSettings func(*Call) (waits bool)
 	// Shutdown asks the process to stop. It is nil in a store that is embedded.
 	Shutdown func()
 	// PasswordRequired says that a new client can do nothing until it authenticates.

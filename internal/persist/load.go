@@ -165,43 +165,26 @@ func (nothing) Replay([][]byte, int64) error      { return nil }
 // folder keeps the old data; if load fails, the store goes back to it. The caller
 // holds no gate.
 func (m *Manager) Replace(ctx context.Context, load func(context.Context) error) error {
-	return m.whileLoading(ctx, func(ctx context.Context) error {
-		if err := load(ctx); err != nil {
-			return errors.Join(err, m.reload(m.ctx))
-		}
-		m.ready = true
-		if !m.keepsData() {
-			return nil
-		}
-		return m.save(ctx, m.cfg.AppendOnly.Load())
-	})
-}
-
-// Reload drops what is in memory and reads the folder again. The caller holds no gate.
-func (m *Manager) Reload(ctx context.Context) error { return m.whileLoading(ctx, m.reload) }
-
-// whileLoading runs a job that starts with an empty store and no log.
-func (m *Manager) whileLoading(ctx context.Context, fill func(context.Context) error) error {
 	return m.do(ctx, func(ctx context.Context) error {
-		// Whoever ends ctx during exclusive work may count on the data staying.
-		if err := m.e.Exclusively(nil, func(*engine.Call) error {
-			m.e.SetLoading(ctx.Err() == nil)
-			return context.Cause(ctx)
-		}); err != nil {
+		if err := m.setLoading(true); err != nil {
 			return err
 		}
 		if err := m.detachLog(); err != nil {
 			m.e.Logger.Error("cannot close the log", "error", err)
 		}
-		m.ready = false
 		err := m.clear()
 		if err == nil {
-			err = fill(ctx)
+			err = load(ctx)
 		}
-		if !m.ready {
-			return err // Memory holds only part of the data, so it must be neither served nor saved.
+		if err != nil {
+			m.ready = false
+			if reloadErr := m.reload(m.ctx); reloadErr != nil {
+				// Memory holds only part of the data, so it must be neither served nor saved.
+				return errors.Join(err, reloadErr)
+			}
+		} else if m.keepsData() {
+			err = m.save(ctx, m.cfg.AppendOnly.Load())
 		}
-		m.wake()
 		return errors.Join(err, m.setLoading(false))
 	})
 }
@@ -215,7 +198,10 @@ func (m *Manager) reload(ctx context.Context) error {
 		return err
 	}
 	m.ready = true
-	return m.resumeLog(found)
+	if err := m.resumeLog(found); err != nil {
+		m.e.Logger.Error("cannot resume the log, so a snapshot will restart it", "error", err)
+	}
+	return nil
 }
 
 func (m *Manager) setLoading(on bool) error {

@@ -22,6 +22,8 @@ type Options struct {
 	FS vfs.FS
 	// LogReserve replaces the log's default reserve of disk space, in bytes.
 	LogReserve int64
+	// Dedicated says that the process does nothing but serve; see [wal.Options].
+	Dedicated bool
 }
 
 // A Manager keeps one engine's data on disk.
@@ -52,6 +54,7 @@ type Manager struct {
 
 	log           atomic.Pointer[wal.Log] // Nil while the log is off.
 	anchored      atomic.Bool
+	switchedOn    atomic.Bool // By the CONFIG SET that is running.
 	skipFinalSave atomic.Bool
 	progress      progress
 
@@ -78,6 +81,11 @@ func New(e *engine.Engine, opts Options) (*Manager, error) {
 	}
 	e.SetLoading(true)
 	e.AddInfo(engine.InfoSection{Name: "Persistence", Report: m.report})
+	e.BeforeShutdown, e.AwaitSettings = m.beforeShutdown, m.awaitSettings
+	m.cfg.Watch(&m.cfg.AppendOnly, func() error {
+		m.switchedOn.Store(m.cfg.AppendOnly.Load())
+		return nil
+	})
 	for _, setting := range []config.Value{&m.cfg.AppendOnly, &m.cfg.AppendFsync, &m.cfg.Save} {
 		m.cfg.Watch(setting, m.settingChanged)
 	}
@@ -175,7 +183,9 @@ func (m *Manager) warnOfRisk() {
 
 // attachLog starts a log. The caller holds the job and does exclusive work.
 func (m *Manager) attachLog(segment *wal.Segment, anchored bool) {
-	log := wal.Start(segment, m.position, wal.Options{Policy: m.syncPolicy(), Reserve: m.opts.LogReserve, Wake: m.logAdvanced})
+	log := wal.Start(segment, m.position, wal.Options{
+		Policy: m.syncPolicy(), Reserve: m.opts.LogReserve, Dedicated: m.opts.Dedicated, Wake: m.logAdvanced,
+	})
 	m.anchored.Store(anchored)
 	m.log.Store(log)
 	m.e.SetLog(log)
@@ -187,7 +197,8 @@ func (m *Manager) detachLog() error {
 	if log == nil {
 		return nil
 	}
-	err := m.e.Exclusively(nil, func(*engine.Call) error {
+	// If the engine has closed, nothing is appended and no reply waits.
+	_ = m.e.Exclusively(nil, func(*engine.Call) error {
 		// Replies that are held now were promised a log, and leave once there is none.
 		log.Flush()
 		if log.Acknowledged() < log.Appended() && log.Sync() != nil {
@@ -197,9 +208,10 @@ func (m *Manager) detachLog() error {
 		m.e.SetLog(nil)
 		return nil
 	})
+	m.log.Store(nil)
 	m.position = log.Appended()
 	m.update(func(s *status) { s.logBase += log.Size() })
-	return errors.Join(err, log.Close())
+	return log.Close()
 }
 
 // dropHeldClients closes the connections whose replies wait for records that
@@ -239,8 +251,33 @@ func (m *Manager) Close() error {
 	return err
 }
 
-// SkipFinalSave keeps Close from taking a snapshot, as SHUTDOWN NOSAVE asks. The log is still synced.
-func (m *Manager) SkipFinalSave() { m.skipFinalSave.Store(true) }
+// beforeShutdown takes any final snapshot while the server can still refuse to stop.
+func (m *Manager) beforeShutdown(o engine.ShutdownOptions, done func(error)) {
+	log := m.log.Load()
+	logged := log != nil && m.anchored.Load() && log.Refusal() == nil
+	if o.NoSave || m.e.Loading() || !o.Save && (logged || !m.keepsData()) {
+		m.skipFinalSave.Store(o.NoSave)
+		done(nil)
+		return
+	}
+	m.RequestSave(Awaited, func(err error) {
+		if o.Force && err != nil {
+			m.skipFinalSave.Store(true)
+			err = nil
+		}
+		done(err)
+	})
+}
+
+// awaitSettings has CONFIG SET wait while the log that it switched on is unanchored,
+// so that the writes which follow its reply are safe.
+func (m *Manager) awaitSettings(c *engine.Call) (waits bool) {
+	if !m.switchedOn.Swap(false) || !m.cfg.AppendOnly.Load() || !c.CanBlock() || m.e.Loading() {
+		return false
+	}
+	m.ReplyWhenSaved(c, Anchor)
+	return true
+}
 
 // unsaved reports whether anything has changed since the last snapshot.
 func (m *Manager) unsaved() bool { return m.changesSinceSave() > 0 }

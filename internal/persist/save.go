@@ -21,7 +21,17 @@ func (m *Manager) Save(ctx context.Context) error {
 func (m *Manager) save(ctx context.Context, logAfter bool) error {
 	start := time.Now()
 	m.update(func(s *status) { s.savingSince = start })
+	failedBefore := m.currentStatus().saveErr != nil
 	done, err := m.saveToFolder(ctx, logAfter)
+	guard := func(on bool) {
+		_ = m.e.Exclusively(nil, func(*engine.Call) error { // A closed engine takes no writes.
+			m.e.SetGuard(saveGuard{m}, on)
+			return nil
+		})
+	}
+	if err == nil && failedBefore {
+		guard(false)
+	}
 	m.update(func(s *status) {
 		s.savingSince, s.saveTook, s.saveErr = time.Time{}, time.Since(start), err
 		if err == nil {
@@ -33,6 +43,7 @@ func (m *Manager) save(ctx context.Context, logAfter bool) error {
 	m.retry.note(err)
 	if err != nil {
 		if ctx.Err() == nil {
+			guard(true)
 			m.e.Logger.Error("cannot save a snapshot", "error", err)
 		}
 		return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/trellis-store/trellis/internal/engine"
 	"github.com/trellis-store/trellis/internal/persist/wal"
+	"github.com/trellis-store/trellis/internal/resp"
 )
 
 const (
@@ -27,6 +28,8 @@ const (
 	Rewrite
 	// Awaited is SAVE's.
 	Awaited
+	// Anchor asks for a snapshot only if the log needs one to go on from.
+	Anchor
 )
 
 // requests are the snapshots that commands have asked for.
@@ -45,6 +48,20 @@ func (m *Manager) RequestSave(reason Reason, done func(error)) {
 		m.requests.waiters = append(m.requests.waiters, done)
 	}
 	m.wake()
+}
+
+// ReplyWhenSaved requests a snapshot, and has its outcome answer a command that can block.
+func (m *Manager) ReplyWhenSaved(c *engine.Call, reason Reason) {
+	suspension := c.Suspend()
+	m.RequestSave(reason, func(err error) {
+		suspension.Resume(func(w *resp.Writer) {
+			if err != nil {
+				w.Error(resp.Errorf("ERR cannot save a snapshot: %v", err))
+			} else {
+				w.OK()
+			}
+		})
+	})
 }
 
 // Requested returns the reasons for which a snapshot is queued or running.
@@ -94,7 +111,8 @@ func (m *Manager) doWhatIsDue() {
 		}
 	}
 	var err error
-	if asked.queued != 0 || m.retry.over() && m.snapshotDue(logWanted) {
+	unanchored := logWanted && (m.log.Load() == nil || !m.anchored.Load())
+	if asked.queued&^Anchor != 0 || asked.queued != 0 && unanchored || m.retry.over() && (unanchored || m.snapshotDue()) {
 		err = m.save(m.ctx, logWanted)
 	}
 
@@ -109,13 +127,9 @@ func (m *Manager) doWhatIsDue() {
 	}
 }
 
-func (m *Manager) snapshotDue(logWanted bool) bool {
+func (m *Manager) snapshotDue() bool {
 	s := m.currentStatus()
-	if logWanted {
-		log := m.log.Load()
-		if log == nil || !m.anchored.Load() {
-			return true
-		}
+	if log := m.log.Load(); log != nil {
 		if log.Refusal() != nil {
 			return false
 		}
@@ -160,6 +174,19 @@ func (m *Manager) watchLog() {
 			return nil
 		})
 	}
+}
+
+// A saveGuard refuses writes while snapshots, the only copy of the data, are failing.
+type saveGuard struct{ *Manager }
+
+func (g saveGuard) Admit(c *engine.Call) error {
+	if c.Spec.Flags&engine.Write == 0 || !g.cfg.StopWritesOnSaveError.Load() || !g.keepsData() {
+		return nil
+	}
+	if log := g.log.Load(); log != nil && g.anchored.Load() {
+		return nil
+	}
+	return resp.Errorf("MISCONF Writes are refused because a snapshot has failed (see stop-writes-on-bgsave-error): %v", g.currentStatus().saveErr)
 }
 
 // backoff spaces out the automatic retries of a failing snapshot.

@@ -163,4 +163,6 @@ func (f *memFile) Sync() error {
 	})
 }
 
+func (f *memFile) SyncHolding() error { return f.Sync() }
+
 func (f *memFile) Close() error { return nil }

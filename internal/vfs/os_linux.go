@@ -18,6 +18,15 @@ func (f osFile) Reserve(off, n int64) error {
 // Sync leaves out the file's times, which would cost a journal commit.
 func (f osFile) Sync() error { return f.call("fdatasync", unix.Fdatasync) }
 
+func (f osFile) SyncHolding() error {
+	return f.call("fdatasync", func(fd int) error {
+		if _, _, errno := unix.RawSyscall(unix.SYS_FDATASYNC, uintptr(fd), 0, 0); errno != 0 {
+			return errno
+		}
+		return nil
+	})
+}
+
 func (f osFile) call(op string, syscall func(fd int) error) error {
 	for {
 		err := syscall(int(f.Fd()))

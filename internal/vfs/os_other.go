@@ -3,3 +3,5 @@
 package vfs
 
 func (f osFile) Reserve(off, n int64) error { return WriteZeros(f, off, n) }
+
+func (f osFile) SyncHolding() error { return f.Sync() }

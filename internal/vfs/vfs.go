@@ -56,6 +56,10 @@ type File interface {
 	Reserve(off, n int64) error
 	// Sync makes the file's bytes and length survive a power loss.
 	Sync() error
+	// SyncHolding is Sync without handing the goroutine's share of GOMAXPROCS to
+	// another thread, which costs as much as a quick sync does. Until it returns
+	// it holds up any garbage collection, and so perhaps the whole process.
+	SyncHolding() error
 }
 
 // Publish creates the file at path with what fill writes. After a crash the
@@ -98,9 +102,10 @@ func CopyRange(fsys FS, from, to string, start, end int64) error {
 	})
 }
 
-// WriteZeros fills n bytes from off with zeros.
+// WriteZeros fills n bytes from off with zeros. It goes a page at a time, because
+// Linux caches a larger write in one piece, all of which a later change dirties.
 func WriteZeros(file io.WriterAt, off, n int64) error {
-	zeros := make([]byte, min(n, 64<<10))
+	zeros := make([]byte, min(n, 4<<10))
 	for end := off + n; off < end; off += int64(len(zeros)) {
 		if _, err := file.WriteAt(zeros[:min(end-off, int64(len(zeros)))], off); err != nil {
 			return err

@@ -88,13 +88,16 @@ func runShutdown(c *engine.Call) error {
 	case e.Busy() && !o.NoSave:
 		return resp.Error("BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE.")
 	}
-	if e.BeforeShutdown != nil {
-		if err := e.BeforeShutdown(o); err != nil {
+	client, suspension := c.Client, c.Suspend()
+	e.BeforeShutdown(o, func(err error) {
+		if err != nil {
 			e.Logger.Error("cannot shut down", "error", err)
-			return resp.Error("ERR Errors trying to SHUTDOWN. Check logs.")
+			suspension.Resume(func(w *resp.Writer) { w.Error("ERR Errors trying to SHUTDOWN. Check logs.") })
+			return
 		}
-	}
-	c.Client.Quit() // Success has no reply.
-	e.Shutdown()
+		client.Quit() // Success has no reply.
+		suspension.Resume(nil)
+		e.Shutdown()
+	})
 	return nil
 }

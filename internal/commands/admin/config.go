@@ -60,7 +60,9 @@ func runConfigSet(c *engine.Call) error {
 	if culprit, err := cfg.Update(changes); err != nil {
 		return resp.Errorf(failed, culprit.Name, err)
 	}
-	c.Reply.OK()
+	if !c.Engine().AwaitSettings(c) {
+		c.Reply.OK()
+	}
 	return nil
 }
 

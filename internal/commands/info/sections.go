@@ -44,7 +44,7 @@ type part struct {
 
 func (r *Reporter) parts() []part {
 	return []part{
-		{"Server", r.server}, {"Clients", r.clients}, {"Memory", r.memory}, {"Persistence", r.persistence},
+		{"Server", r.server}, {"Clients", r.clients}, {"Memory", r.memory}, {"Persistence", func(*Section) {}},
 		{"Stats", r.stats}, {"Replication", r.replication}, {"CPU", cpu}, {"Modules", modules},
 		{"Commandstats", r.commandStats}, {"Errorstats", r.errorStats}, {"Latencystats", r.latencyStats},
 		{"Cluster", func(s *Section) { s.add("cluster_enabled", "0") }}, {"Keyspace", r.keyspace},
@@ -122,21 +122,6 @@ func (r *Reporter) memory(s *Section) {
 	s.addInt("mem_clients_normal", m.clients)
 	s.add("mem_allocator", "trellis")
 	s.addInt("lazyfree_pending_objects", int64(r.e.Keys.Trash()))
-}
-
-// persistence describes a store that keeps nothing on disk. One that does replaces the lines.
-func (r *Reporter) persistence(s *Section) {
-	s.addInt("loading", count(r.e.Loading()))
-	s.addInt("async_loading", 0)
-	s.addInt("rdb_changes_since_last_save", r.e.Changes())
-	s.addInt("rdb_bgsave_in_progress", 0)
-	s.addInt("rdb_last_save_time", r.e.Now().Add(-r.e.Uptime()).Unix())
-	s.add("rdb_last_bgsave_status", "ok")
-	s.addInt("aof_enabled", count(r.e.Log() != nil))
-	s.addInt("aof_rewrite_in_progress", 0)
-	s.addInt("aof_rewrite_scheduled", 0)
-	s.add("aof_last_bgrewrite_status", "ok")
-	s.add("aof_last_write_status", "ok")
 }
 
 func (r *Reporter) stats(s *Section) {

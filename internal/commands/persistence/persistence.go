@@ -45,16 +45,7 @@ func (f family) runSave(c *engine.Call) error {
 	if !c.CanBlock() {
 		return resp.Error("ERR SAVE cannot wait here; use BGSAVE")
 	}
-	suspension := c.Suspend()
-	f.RequestSave(persist.Awaited, func(err error) {
-		suspension.Resume(func(w *resp.Writer) {
-			if err != nil {
-				w.Error(resp.Errorf("ERR cannot save a snapshot: %v", err))
-			} else {
-				w.OK()
-			}
-		})
-	})
+	f.ReplyWhenSaved(c, persist.Awaited)
 	return nil
 }
 

@@ -30,6 +30,9 @@ type Options struct {
 	// Reserve is how many bytes of disk the log holds ahead, for the writes that
 	// are under way when the disk fills. Zero means 1 MiB.
 	Reserve int64
+	// Dedicated says that the process does nothing but serve, so that under
+	// SyncAlways all of it waits for the disk in any case.
+	Dedicated bool
 	// Wake is called, with no lock of the log held, after Acknowledged, Synced
 	// or Refusal has changed in the background.
 	Wake func()
@@ -37,9 +40,10 @@ type Options struct {
 
 // Log appends records to a segment. It is safe for concurrent use.
 type Log struct {
-	reserve int64
-	wake    func()
-	policy  atomic.Int32
+	reserve   int64
+	wake      func()
+	dedicated bool
+	policy    atomic.Int32
 
 	appendMu sync.Mutex
 	buffer   []byte // Room for a frame's header, then the records since the last flush.
@@ -60,6 +64,7 @@ type Log struct {
 	synced       atomic.Uint64
 	acknowledged atomic.Uint64
 	size         atomic.Int64
+	syncTime     atomic.Int64 // A moving average, as a time.Duration.
 	trouble      atomic.Pointer[Trouble]
 
 	syncWanted chan struct{}
@@ -84,6 +89,7 @@ func Start(segment *Segment, last uint64, opts Options) *Log {
 	l := &Log{
 		reserve:    opts.Reserve,
 		wake:       opts.Wake,
+		dedicated:  opts.Dedicated,
 		buffer:     make([]byte, frameHeaderSize),
 		segment:    segment,
 		syncWanted: make(chan struct{}, 1),
@@ -97,6 +103,7 @@ func Start(segment *Segment, last uint64, opts Options) *Log {
 		l.wake = func() {}
 	}
 	l.policy.Store(int32(opts.Policy))
+	l.syncTime.Store(int64(2 * quickSync)) // Until the disk has shown otherwise.
 	for _, position := range []*atomic.Uint64{&l.appended, &l.written, &l.synced, &l.acknowledged} {
 		position.Store(last)
 	}
@@ -123,7 +130,7 @@ func (l *Log) Flush() {
 		return
 	}
 	if l.Policy() == SyncAlways {
-		l.RequestSync() // Which writes too, once for the whole group.
+		l.syncGroup()
 		return
 	}
 	l.writeMu.Lock()
@@ -208,8 +215,11 @@ func (l *Log) write() {
 		err = l.writeOutgoing()
 	}
 	if err == nil {
-		fill := l.Policy() == SyncAlways && l.lastFrame < smallFrame
-		err = l.segment.reserve(l.reserve, min(l.segment.end, 3*l.reserve)+l.reserve/8, fill)
+		step, fill := l.reserve/4, l.Policy() == SyncAlways && l.lastFrame < smallFrame
+		if !fill {
+			step += min(l.segment.end, 4*l.reserve)
+		}
+		err = l.segment.reserve(l.reserve, step, fill)
 	}
 	if err != nil {
 		l.trouble.Store(&Trouble{Err: err})

@@ -9,6 +9,8 @@ const (
 	syncInterval = time.Second
 	// tickInterval is how often a full disk is tried again.
 	tickInterval = syncInterval / 4
+	// quickSync is the time under which a sync is cheaper to wait for than to hand over.
+	quickSync = time.Millisecond
 )
 
 // RequestSync has everything appended so far synced soon, whatever the policy.
@@ -16,6 +18,22 @@ func (l *Log) RequestSync() {
 	select {
 	case l.syncWanted <- struct{}{}:
 	default:
+	}
+}
+
+// syncGroup writes and syncs all that was appended, as one group. On a quick disk
+// the caller does that itself. On a slow one it goes on executing commands, whose
+// replies would have to wait for the next sync anyway.
+func (l *Log) syncGroup() {
+	if time.Duration(l.syncTime.Load()) >= quickSync || !l.syncMu.TryLock() {
+		l.RequestSync()
+		return
+	}
+	before := l.progress()
+	_ = l.sync(l.dedicated) // Refusal keeps the error.
+	l.syncMu.Unlock()
+	if l.progress() != before {
+		l.wake()
 	}
 }
 
@@ -75,7 +93,10 @@ func (l *Log) dropIdleBuffer() {
 func (l *Log) Sync() error {
 	l.syncMu.Lock()
 	defer l.syncMu.Unlock()
+	return l.sync(false)
+}
 
+func (l *Log) sync(holding bool) error {
 	l.writeMu.Lock()
 	l.write()
 	var stuck error
@@ -95,7 +116,13 @@ func (l *Log) Sync() error {
 	}
 	idle := target == l.synced.Load()
 	if err == nil && !idle {
-		err = segment.file.Sync()
+		start := time.Now()
+		if holding {
+			err = segment.file.SyncHolding()
+		} else {
+			err = segment.file.Sync()
+		}
+		l.syncTime.Store((7*l.syncTime.Load() + int64(time.Since(start))) / 8)
 	}
 
 	l.writeMu.Lock()
