@@ -1,11 +1,11 @@
 package trellis
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/trellis-store/trellis/internal/client"
 	"github.com/trellis-store/trellis/internal/mem"
@@ -23,42 +23,57 @@ func (e Error) Code() string { return resp.Error(e).Code() }
 // A Result is a command's reply, in the shape that it has in RESP2. Each accessor
 // returns the command's error if it failed, and ErrNotFound if the reply is nil.
 type Result struct {
-	reply client.Reply // Never written to, so strings can share it.
-	err   error
+	kind client.Kind
+	text string // A single value, or the wire form of an array.
+	err  error
 }
 
-// newResult copies reply.
-func newResult(reply client.Reply, err error) Result {
-	if err != nil {
-		return Result{err: err}
+// resultOf returns a Result that shares reply's bytes.
+func resultOf(reply client.Reply) Result {
+	element, _, _ := resp.NextElement(reply)
+	switch {
+	case element.Type == byte(client.Error):
+		return Result{err: Error(element.Text)}
+	case element.IsAggregate():
+		return Result{kind: client.Array, text: mem.ViewString(reply)}
 	}
-	own := make([]byte, len(reply))
-	copy(own, reply)
-	return Result{reply: own}
+	return Result{kind: client.Kind(element.Type), text: mem.ViewString(element.Text)}
+}
+
+// A textBlock copies short texts into a shared allocation, which is much cheaper
+// than one for each. A string that is kept holds on to at most one block.
+type textBlock []byte
+
+func (b *textBlock) clone(text string) string {
+	const blockBytes, shortBytes = 256, 48
+	if len(text) > shortBytes {
+		return strings.Clone(text)
+	}
+	if len(text) > len(*b) {
+		*b = make([]byte, blockBytes)
+	}
+	own := (*b)[:copy(*b, text)]
+	*b = (*b)[len(own):]
+	return mem.ViewString(own)
 }
 
 // Err returns the command's error. A nil reply is not one.
-func (r Result) Err() error {
-	if r.reply.Kind() == client.Error {
-		return Error(r.reply.Bytes())
-	}
-	return r.err
-}
+func (r Result) Err() error { return r.err }
 
 // IsNil reports whether the command succeeded with a nil reply.
-func (r Result) IsNil() bool { return r.err == nil && r.reply.Kind() == client.Null }
+func (r Result) IsNil() bool { return r.kind == client.Null }
 
 // check returns why the reply cannot be read as an array, or as a single value.
 func (r Result) check(wantArray bool) error {
-	switch kind := r.reply.Kind(); {
-	case r.err != nil, kind == client.Error:
-		return r.Err()
-	case kind == client.Null:
+	switch {
+	case r.err != nil:
+		return r.err
+	case r.kind == client.Null:
 		return ErrNotFound
-	case kind.IsAggregate() == wantArray:
+	case (r.kind == client.Array) == wantArray:
 		return nil
 	case wantArray:
-		return fmt.Errorf("trellis: the reply %.40q is not an array", r.reply.Bytes())
+		return fmt.Errorf("trellis: the reply %.40q is not an array", r.text)
 	}
 	return errors.New("trellis: the reply is an array; use Array, Strings or Map")
 }
@@ -68,7 +83,7 @@ func (r Result) Text() (string, error) {
 	if err := r.check(false); err != nil {
 		return "", err
 	}
-	return mem.ViewString(r.reply.Bytes()), nil
+	return r.text, nil
 }
 
 // Bytes is Text as a slice that the caller owns.
@@ -76,7 +91,7 @@ func (r Result) Bytes() ([]byte, error) {
 	if err := r.check(false); err != nil {
 		return nil, err
 	}
-	return bytes.Clone(r.reply.Bytes()), nil
+	return []byte(r.text), nil
 }
 
 // Int returns a reply that is an integer, or a string that holds one.
@@ -100,7 +115,7 @@ func (r Result) Float() (float64, error) {
 // Bool returns true for OK and for an integer other than 0. A nil reply is false
 // and no error, which suits SET with NX.
 func (r Result) Bool() (bool, error) {
-	if r.IsNil() || r.reply.Kind() == client.Status {
+	if r.IsNil() || r.kind == client.Status {
 		return !r.IsNil(), nil
 	}
 	n, err := r.Int()
@@ -123,8 +138,8 @@ func (r Result) Array() ([]Result, error) {
 		return nil, err
 	}
 	var items []Result
-	for item := range r.reply.Items() {
-		items = append(items, Result{reply: item})
+	for item := range client.Reply(mem.ViewBytes(r.text)).Items() {
+		items = append(items, resultOf(item))
 	}
 	return items, nil
 }
@@ -171,5 +186,5 @@ func (r Result) String() string {
 	if r.IsNil() {
 		return "(nil)"
 	}
-	return r.reply.Text()
+	return r.text
 }

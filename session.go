@@ -37,6 +37,7 @@ type session struct {
 	args   [][]byte
 	bytes  []byte // Holds args.
 	out    []byte
+	texts  textBlock
 	_      [64]byte
 }
 
@@ -242,7 +243,17 @@ func (s *session) run(ctx context.Context) Result {
 	if err != nil {
 		return Result{err: err}
 	}
-	return newResult(s.execute(ctx, spec))
+	return s.result(s.execute(ctx, spec))
+}
+
+// result copies a reply out of the session.
+func (s *session) result(reply client.Reply, err error) Result {
+	if err != nil {
+		return Result{err: err}
+	}
+	r := resultOf(reply)
+	r.text = s.texts.clone(r.text)
+	return r
 }
 
 // execute returns the reply to s.args, valid until the session's next command.

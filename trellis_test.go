@@ -16,6 +16,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/trellis-store/trellis"
+	"github.com/trellis-store/trellis/internal/invariants"
 )
 
 func open(t testing.TB, options trellis.Options) *trellis.DB {
@@ -94,10 +95,10 @@ func TestResults(t *testing.T) {
 	}
 }
 
-func TestDoAllocatesOnlyItsResult(t *testing.T) {
+func TestShortRepliesSeldomAllocate(t *testing.T) {
 	db, ctx, key := open(t, trellis.Options{}), t.Context(), fmt.Sprint("key", 1)
 	expect(t, db, "OK", "SET", key, "value")
-	if got := testing.AllocsPerRun(1000, func() { _, _ = db.Do(ctx, "GETRANGE", key, 0, len(key)*1000).Text() }); got > 1 {
+	if got := testing.AllocsPerRun(1000, func() { _, _ = db.Do(ctx, "GETRANGE", key, 0, len(key)*1000).Text() }); got > 0 && !invariants.Enabled {
 		t.Errorf("%v allocations", got)
 	}
 }

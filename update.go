@@ -84,7 +84,7 @@ func (tx *Tx) commit(ctx context.Context) (conflict bool, err error) {
 	if err != nil || reply.Kind() == client.Null {
 		return err == nil, err
 	}
-	results, err := newResult(reply, nil).Array()
+	results, err := s.result(reply, nil).Array()
 	for i, result := range results {
 		command := tx.queue[i]
 		*command.result = result
@@ -134,7 +134,7 @@ func (tx *Tx) Do(ctx context.Context, args ...any) Result {
 		}
 		s.args = command
 	}
-	return newResult(s.execute(ctx, spec))
+	return s.result(s.execute(ctx, spec))
 }
 
 // Queue adds a command to run when the transaction commits. The result is filled

@@ -73,6 +73,10 @@ func (w *worker) settle(cl *Client, requests []request, lastIsSlow bool) {
 	if len(requests) == 0 {
 		return
 	}
+	if len(requests) == 1 && !lastIsSlow && cl.Owner {
+		w.spend(cl, requests, w.sampledTime())
+		return
+	}
 	elapsed := w.tick()
 	share := elapsed / time.Duration(len(requests))
 	if n := len(requests) - 1; lastIsSlow {
@@ -88,6 +92,17 @@ func (w *worker) settle(cl *Client, requests []request, lastIsSlow bool) {
 		w.spend(cl, requests[:n], share)
 		requests = requests[n:]
 	}
+}
+
+// sampledTime returns the time of a quick command that ran in-process. Reading the
+// clock would be a tenth of its cost, so most are taken to last as long as an
+// earlier one did, unless that one was held up.
+func (w *worker) sampledTime() time.Duration {
+	const samplePeriod, heldUp = 16, 5 * time.Microsecond
+	if w.untimedCalls++; w.untimedCalls == samplePeriod || w.sampled == 0 || w.sampled > heldUp {
+		w.untimedCalls, w.sampled = 0, w.tick()
+	}
+	return w.sampled
 }
 
 // spend accounts for a run of like requests that took the given time each.

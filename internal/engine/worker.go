@@ -31,9 +31,12 @@ type worker struct {
 	tickedAt   time.Duration
 	nowMs      int64
 	firstStamp uint32
-	log        Log
-	random     *rand.Rand
-	stats      Stats
+	// sampled is the latest measured time of an in-process command, untimedCalls ago.
+	sampled      time.Duration
+	untimedCalls int
+	log          Log
+	random       *rand.Rand
+	stats        Stats
 
 	call        Call
 	nested      []*Call
