@@ -17,7 +17,6 @@ import (
 )
 
 const (
-	inProcessAddress = "in-process:0"
 	// keptBytes is the most scratch space that an idle session holds on to.
 	keptBytes = 64 << 10
 	// keptSessions bounds the idle sessions that a burst of callers leaves behind.
@@ -110,8 +109,7 @@ func (p *sessionPool) findOrAdd() *session {
 	const firstBytes = 512
 	s := &session{pool: p, woken: make(chan struct{}, 1), args: make([][]byte, 0, 16), bytes: make([]byte, 0, firstBytes), out: make([]byte, 0, firstBytes)}
 	s.busy.Store(true)
-	s.client = p.engine.NewClient(s, inProcessAddress, inProcessAddress)
-	s.client.Owner = true
+	s.client = p.engine.NewOwner(s)
 	p.all = append(p.all, s)
 	p.crowded.Store(len(p.all) > keptSessions)
 	return s

@@ -88,10 +88,12 @@ func (o Options) config() (*config.Config, error) {
 	for name, value := range o.Settings {
 		name = strings.ToLower(name)
 		switch {
-		case name == "dir", o.Dir == "" && strings.HasPrefix(name, "append") && value != "no", o.Dir == "" && name == "save" && value != "":
+		case name == "dir", o.Dir == "" && (name == "appendonly" || name == "appendfsync") && value != "no", o.Dir == "" && name == "save" && value != "":
 			return nil, fmt.Errorf("trellis: setting %q: name the data folder with Options.Dir", name)
-		case slices.Contains([]string{"port", "bind", "unixsocket", "tls-port", "metrics-port"}, name):
+		case slices.Contains([]string{"port", "bind", "unixsocket", "tls-port", "http-port"}, name):
 			return nil, fmt.Errorf("trellis: setting %q: an embedded store listens only through DB.Serve", name)
+		case slices.Contains([]string{"loglevel", "logfile", "log-format", "pidfile", "supervised"}, name):
+			return nil, fmt.Errorf("trellis: setting %q is for the server's own process; messages go to Options.Logger", name)
 		}
 		settings[name] = value
 	}

@@ -105,7 +105,7 @@ func TestShortRepliesSeldomAllocate(t *testing.T) {
 
 func TestCallsLeaveNoConnectionState(t *testing.T) {
 	db := open(t, trellis.Options{})
-	for _, command := range []string{"select 1", "MULTI", "WATCH k", "HELLO 3", "SUBSCRIBE c", "RESET", "QUIT"} {
+	for _, command := range []string{"select 1", "MULTI", "WATCH k", "HELLO 3", "SUBSCRIBE c", "RESET", "CLIENT REPLY OFF", "QUIT"} {
 		if err := db.Do(t.Context(), strings.Fields(command)).Err(); err == nil || !strings.Contains(err.Error(), "DB.Dial") {
 			t.Errorf("%s: got %v", command, err)
 		}
@@ -119,6 +119,30 @@ func TestBadOptions(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
+}
+
+func TestPasswordsGuardOnlyConnections(t *testing.T) {
+	db := open(t, trellis.Options{Settings: map[string]string{"requirepass": "secret"}})
+	expect(t, db, "OK", "ACL", "SETUSER", "default", "-set")
+	expect(t, db, "OK", "SET", "k", "v")
+	for password, want := range map[string]string{"": "NOAUTH", "secret": "NOPERM"} {
+		client := redis.NewClient(&redis.Options{Dialer: db.Dial, Password: password})
+		if err := errors.Join(client.Set(t.Context(), "k", "v", 0).Err(), client.Close()); !strings.HasPrefix(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestPausedCallsWaitOrGiveUp(t *testing.T) {
+	db := open(t, trellis.Options{})
+	expect(t, db, "OK", "CLIENT", "PAUSE", 60_000, "WRITE")
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Millisecond)
+	defer cancel()
+	if err := db.Do(ctx, "INCR", "n").Err(); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+	time.AfterFunc(5*time.Millisecond, func() { db.Do(t.Context(), "CLIENT", "UNPAUSE") })
+	expect(t, db, "1", "INCR", "n")
 }
 
 func TestStoresAreSeparate(t *testing.T) {

@@ -23,7 +23,14 @@ func New(version string, serve func(args []string) error) *cobra.Command {
 		Long: `Trellis is a Redis-compatible server with JSON as a native type.
 
 Without a command it runs the server. Every setting of the configuration file is
-also a flag, as with redis-server; "trellis cli CONFIG GET '*'" lists them.`,
+also a flag, as with redis-server; "trellis cli CONFIG GET '*'" lists them all.
+
+  --port N                6379
+  --bind ADDRESS...       127.0.0.1
+  --dir FOLDER            where the data is kept; ./trellis-data
+  --appendfsync WHEN      everysec, or always to sync before each reply
+  --maxmemory SIZE        no limit
+  --requirepass SECRET    no password, and so only clients on this machine`,
 		Example: `  trellis                                        serve on port 6379
   trellis --port 7000 --dir data --maxmemory 2gb
   trellis /etc/trellis/trellis.conf

@@ -48,7 +48,7 @@ type Client struct {
 	// Primary marks a source of writes that were decided elsewhere. They pass all
 	// guards and limits, and see no key as expired.
 	Primary bool
-	// Owner marks the program that embeds the store, which needs no password.
+	// Owner marks the program that embeds the store, to which no access rules apply.
 	Owner bool
 	// Subscriptions counts channels and patterns. While it has any, a RESP2 client
 	// may send only Subscribed commands.
@@ -114,8 +114,18 @@ type clientList struct {
 
 // NewClient adds a client. Its driver must call Close when it is done.
 func (e *Engine) NewClient(driver Driver, addr, localAddr string) *Client {
+	return e.addClient(&Client{driver: driver, Addr: addr, LocalAddr: localAddr})
+}
+
+// NewOwner is NewClient for the program that embeds the store.
+func (e *Engine) NewOwner(driver Driver) *Client {
+	const addr = "in-process:0"
+	return e.addClient(&Client{driver: driver, Addr: addr, LocalAddr: addr, Owner: true})
+}
+
+func (e *Engine) addClient(cl *Client) *Client {
 	nowMs := e.NowMs()
-	cl := &Client{e: e, driver: driver, Addr: addr, LocalAddr: localAddr, CreatedAtMs: nowMs, ActiveAtMs: nowMs}
+	cl.e, cl.CreatedAtMs, cl.ActiveAtMs = e, nowMs, nowMs
 	for _, opened := range e.clients.onOpen {
 		opened(cl)
 	}

@@ -103,7 +103,7 @@ func (ac *Control) accountOf(cl *engine.Client) *account {
 }
 
 func (ac *Control) logOut(cl *engine.Client) {
-	cl.User, cl.Unauthenticated = nil, ac.e.PasswordRequired.Load()
+	cl.User, cl.Unauthenticated = nil, ac.e.PasswordRequired.Load() && !cl.Owner
 }
 
 // LogIn makes the client the named user, if the password is right.
@@ -149,7 +149,7 @@ func (ac *Control) Admit(c *engine.Call) error {
 		return resp.Error("NOAUTH Authentication required.")
 	}
 	a := ac.accountOf(c.Client)
-	if a.unrestricted || c.Client.ID == 0 { // The store's own work has no ID.
+	if a.unrestricted || c.Client.Owner || c.Client.ID == 0 { // The store's own work has no ID.
 		return nil
 	}
 	v := a.rules.Check(c.Spec, c.Args)
