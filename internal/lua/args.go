@@ -47,12 +47,13 @@ func (a Args) OptInt(t *Thread, i, fallback int) int {
 	return a.Int(t, i)
 }
 
-// String returns argument i as a string.
+// String returns argument i as a string, and burns the fuel for reading through it.
 func (a Args) String(t *Thread, i int) string {
 	text, ok := a.At(i).ToString()
 	if !ok {
 		a.FailType(t, i, KindString)
 	}
+	t.Burn(len(text) / bytesPerFuel)
 	return text
 }
 

@@ -16,8 +16,9 @@ const (
 	// CompileBytesPerSourceByte is about the most memory that compiling takes.
 	CompileBytesPerSourceByte = 100
 
-	maxNesting = 5000
-	maxLocals  = 250 // C Lua's 200, and room for the slots that it hides.
+	maxNesting  = 5000
+	maxUpvalues = 60
+	maxLocals   = 250 // C Lua's 200, and room for the slots that it hides.
 	// nodesPerFuel makes a long function or loop body burn more fuel than a short one.
 	nodesPerFuel = 16
 )
@@ -66,7 +67,7 @@ func Compile(name, source string) (*Chunk, error) {
 		return nil, describeParseError(name, source, err)
 	}
 	main := &ast.FunctionExpr{ParList: &ast.ParList{HasVargs: true}, Stmts: block}
-	c := &compiler{chunk: name, strings: map[string]*str{}}
+	c := &compiler{chunk: name, strings: map[string]*str{}, visible: map[string]*variable{}}
 	p := c.pass(main)
 	// How a variable is stored depends on uses that follow its declaration. The first pass
 	// learns them.
@@ -96,8 +97,9 @@ type compiler struct {
 	strings map[string]*str
 	err     error // The first error.
 
-	variables []*variable // In order of declaration.
-	declared  int         // How many of them this pass has reached.
+	variables []*variable          // In order of declaration.
+	declared  int                  // How many of them this pass has reached.
+	visible   map[string]*variable // What each name refers to; nil for a global.
 	fn        *scope
 	nesting   int
 	nodes     int
@@ -119,6 +121,7 @@ type variable struct {
 	name     string
 	slot     int
 	owner    *scope
+	shadows  *variable
 	uses     int
 	captured bool
 	assigned bool
@@ -171,7 +174,7 @@ func (c *compiler) site(node ast.PositionHolder, operands ...ast.Expr) *site {
 func (c *compiler) origin(node ast.Expr) origin {
 	switch node := node.(type) {
 	case *ast.IdentExpr:
-		switch v := c.lookup(node.Value); {
+		switch v := c.visible[node.Value]; {
 		case v == nil:
 			return origin{"global", node.Value}
 		case v.owner == c.fn:
@@ -203,7 +206,7 @@ func (c *compiler) declare(node ast.PositionHolder, name string) *variable {
 	}
 	v, fn := c.variables[c.declared], c.fn
 	c.declared++
-	v.slot, v.owner = len(fn.locals), fn
+	v.slot, v.owner, v.shadows, c.visible[name] = len(fn.locals), fn, c.visible[name], v
 	fn.locals = append(fn.locals, v)
 	fn.proto.slots = max(fn.proto.slots, len(fn.locals))
 	if len(fn.locals) > maxLocals {
@@ -244,16 +247,12 @@ func (b boxing) apply(t *Thread) {
 	}
 }
 
-// lookup returns the variable that name refers to, or nil for a global.
-func (c *compiler) lookup(name string) *variable {
-	for fn := c.fn; fn != nil; fn = fn.parent {
-		for _, v := range slices.Backward(fn.locals) {
-			if v.name == name {
-				return v
-			}
-		}
+// closeScope ends the scope of all but the first so many locals of the current function.
+func (c *compiler) closeScope(locals int) {
+	for _, v := range slices.Backward(c.fn.locals[locals:]) {
+		c.visible[v.name] = v.shadows
 	}
-	return nil
+	c.fn.locals = c.fn.locals[:locals]
 }
 
 // storage returns what reads the slot or upvalue of v: its box, if it has one.
@@ -265,7 +264,7 @@ func (c *compiler) storage(v *variable) expr {
 	}
 	v.captured = true
 	i := slices.Index(c.fn.upvalues, v)
-	if i < 0 {
+	if i < 0 && len(c.fn.upvalues) <= maxUpvalues { // One more is enough to refuse the function.
 		i = len(c.fn.upvalues)
 		c.fn.upvalues = append(c.fn.upvalues, v)
 	}
@@ -303,6 +302,10 @@ func (c *compiler) function(node *ast.FunctionExpr, isMethod bool) *scope {
 		p.body = withArgTable(p.params, arg.slot, p.body)
 	}
 	p.fuel = c.fuelSince(start)
+	if len(fn.upvalues) > maxUpvalues {
+		c.failf(node, "function has more than %d upvalues", maxUpvalues)
+	}
+	c.closeScope(0)
 	c.fn, c.nodes = fn.parent, start
 	return fn
 }

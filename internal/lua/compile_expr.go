@@ -53,7 +53,7 @@ func (c *compiler) variadicParams(node ast.Expr) int {
 }
 
 func (c *compiler) name(node *ast.IdentExpr) expr {
-	v := c.lookup(node.Value)
+	v := c.visible[node.Value]
 	if v == nil {
 		name, at := &field{key: c.intern(node.Value)}, c.site(node)
 		return func(t *Thread) Value { return name.get(t, t.state.Globals.Value(), at) }

@@ -12,8 +12,6 @@ func (c *compiler) block(nodes []ast.Stmt) stmt {
 	return c.sequence(nodes)
 }
 
-func (c *compiler) closeScope(locals int) { c.fn.locals = c.fn.locals[:locals] }
-
 func (c *compiler) sequence(nodes []ast.Stmt) stmt {
 	stmts := make([]stmt, len(nodes))
 	for i, node := range nodes {
@@ -164,7 +162,7 @@ func (c *compiler) assignedVariable(target ast.Expr) *variable {
 	if !ok {
 		return nil
 	}
-	v := c.lookup(name.Value)
+	v := c.visible[name.Value]
 	if v != nil {
 		v.assigned = true
 	}

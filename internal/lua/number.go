@@ -50,6 +50,9 @@ func ParseNumber(text string) (float64, bool) {
 	if strings.ContainsAny(text, "xX") && !strings.ContainsAny(text, "pP") {
 		text += "p0" // Go wants an exponent on a hexadecimal number.
 	}
+	if strings.EqualFold(text, "-nan") || strings.EqualFold(text, "+nan") {
+		return math.NaN(), true // Go allows no sign there.
+	}
 	n, err := strconv.ParseFloat(text, 64)
 	return n, err == nil || errors.Is(err, strconv.ErrRange)
 }

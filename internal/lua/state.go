@@ -54,14 +54,19 @@ func (s *State) Main() *Thread { return &s.main }
 // Run calls body on the main thread, which may hold memoryLimit bytes. If an error ends it,
 // onError is called while the values of the run are still valid.
 func (s *State) Run(memoryLimit int, body func(*Thread), onError func(*Error)) {
-	t := &s.main
 	s.fuel, s.arena = fuelPerPoll, &s.recycled
 	s.meter.reset(memoryLimit)
-	if err := t.protect(body); err != nil {
+	defer s.endRun()
+	if err := s.main.protect(body); err != nil {
 		onError(err)
 	}
+}
+
+// endRun leaves the state fit for another run, even if a panic from the host cut this one short.
+func (s *State) endRun() {
 	s.stopCoroutines()
-	t.top = 0
+	t := &s.main
+	t.base, t.top, t.depth, t.frames, t.upvalues, t.status = 0, 0, 0, t.frames[:0], nil, Running
 	if len(t.stack) > initialStackValues*16 {
 		t.stack, t.frames, t.chargedDepth = make([]Value, initialStackValues), nil, 0
 	} else if s.meter.charged > smallRunBytes {
@@ -131,7 +136,13 @@ func (t *Thread) Abort(reason error) { panic(&Error{Fatal: reason, At: t.innermo
 
 // Failf raises a message that starts with the position of the builtin's caller.
 func (t *Thread) Failf(format string, args ...any) {
-	t.Raise(Constant(t.Where(1) + fmt.Sprintf(format, args...)))
+	t.Raise(t.message(t.Where(1) + fmt.Sprintf(format, args...)))
+}
+
+// message returns the text of an error, which can quote a large value.
+func (t *Thread) message(text string) Value {
+	t.Charge(len(text))
+	return t.String(text)
 }
 
 // Where returns "chunk:line: " for the caller of the running builtin (level 1), for that
@@ -175,7 +186,7 @@ func (t *Thread) fail(at *site, message string) {
 	if at == nil {
 		t.Raise(Constant(message))
 	}
-	panic(&Error{Value: Constant(at.position().prefix() + message), At: at.position()})
+	panic(&Error{Value: t.message(at.position().prefix() + message), At: at.position()})
 }
 
 // failType reports that an operand has the wrong type for an action such as "index".

@@ -64,7 +64,7 @@ func LibraryName(source string) (string, error) {
 }
 
 func parseLibrary(source string) (name, code string, err error) {
-	if !strings.HasPrefix(source, "#!") {
+	if source = strings.TrimPrefix(source, byteOrderMark); !strings.HasPrefix(source, "#!") {
 		return "", "", resp.Error("ERR Missing library metadata")
 	}
 	words, code, ok := cutShebang(source)

@@ -145,6 +145,7 @@ func TestEndlessAllocationIsStopped(t *testing.T) {
 		"local f while true do local g = f f = function() return g end end",
 		"local t = {} while true do pcall(function() t[#t + 1] = ('x'):rep(1e5) end) end",
 		"local function f() return ('x'):rep(1e6) == f() end f()",
+		"local s, t = ('x'):rep(1e6), {} for i = 1, 1e3 do t[i] = {pcall(collectgarbage, s)} end",
 		"local s = ('x'):rep(1e5) return s:gsub('.', s)",
 		"local s, t = ('x'):rep(1e6), {} for i = 1, 1e4 do t[i] = s end return table.concat(t)",
 		"local t = ('x'):rep(1e3) for i = 1, 60 do t = {t, t} end return t",
@@ -199,9 +200,9 @@ func TestScriptsLeaveNothingBehind(t *testing.T) {
 func TestErrorsNameTheirLine(t *testing.T) {
 	s := NewScripts()
 	for source, want := range map[string]string{
-		"#!lua\nlocal a\nreturn a.b":                  `^-ERR user_script:3: attempt to index local 'a' .* on @user_script:3\.$`,
-		"local function f()\nerror('x', 2)\nend\nf()": `^-ERR user_script:4: x .* on @user_script:2\.$`,
-		"#!lua flags=no-writes\r\n\r\nredis.call()":   `^-ERR Please specify .* on @user_script:3\.$`,
+		"#!lua\nlocal a\nreturn a.b":                      `^-ERR user_script:3: attempt to index local 'a' .* on @user_script:3\.$`,
+		"local function f()\nerror('x', 2)\nend\nf()":     `^-ERR user_script:4: x .* on @user_script:2\.$`,
+		"\uFEFF#!lua flags=no-writes\r\n\r\nredis.call()": `^-ERR Please specify .* on @user_script:3\.$`,
 		"\nreturn 1 +":                        `^-ERR Error compiling script \(new function\): user_script:2: .* near '<eof>'$`,
 		"local function f()\nreturn ...\nend": `user_script:2: cannot use '...' outside a vararg function`,
 		"\nbreak":                             `user_script:2: no loop to break`,

@@ -1,7 +1,7 @@
 package sandbox
 
 import (
-	"crypto/sha1" //nolint:gosec // The protocol names scripts by their SHA-1.
+	"crypto/sha1"
 	"encoding/hex"
 	"strings"
 
@@ -14,7 +14,7 @@ type Digest [2 * sha1.Size]byte
 
 // DigestOf returns the name of the script with the given source.
 func DigestOf(source []byte) (d Digest) {
-	sum := sha1.Sum(source) //nolint:gosec // See the import.
+	sum := sha1.Sum(source)
 	hex.Encode(d[:], sum[:])
 	return d
 }
@@ -58,6 +58,9 @@ func flagNamed(name string) Flags {
 	return 0
 }
 
+// byteOrderMark starts the files of some editors.
+const byteOrderMark = "\uFEFF"
+
 // cutShebang splits off a first line that starts with "#!", as words. The code that remains
 // starts with that line's break, so that line numbers are unchanged.
 func cutShebang(source string) (words []string, code string, ok bool) {
@@ -82,7 +85,7 @@ type Script struct {
 // CompileScript compiles source, whose digest is given.
 func CompileScript(source string, digest Digest) (script *Script, err error) {
 	script = &Script{Flags: Undeclared, digest: string(digest[:])}
-	if strings.HasPrefix(source, "#!") {
+	if source = strings.TrimPrefix(source, byteOrderMark); strings.HasPrefix(source, "#!") {
 		words, code, ok := cutShebang(source)
 		if !ok {
 			return nil, resp.Error("ERR Invalid script shebang")

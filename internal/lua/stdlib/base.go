@@ -205,6 +205,8 @@ func selectArgs(t *lua.Thread, args lua.Args) lua.Value {
 func toNumber(t *lua.Thread, args lua.Args) lua.Value {
 	base := args.OptInt(t, 1, 10)
 	if base == 10 {
+		text, _ := args.At(0).AsString()
+		t.Burn(len(text) / 16)
 		if n, ok := args.Any(t, 0).ToNumber(); ok {
 			return lua.Number(n)
 		}

@@ -117,10 +117,8 @@ func find(t *lua.Thread, args lua.Args) lua.Value {
 	if args.At(3).Truthy() || !strings.ContainsAny(pattern, patternSpecials) {
 		at := strings.Index(text[from:], pattern)
 		if at < 0 {
-			t.Burn((len(text) - from) / 256)
 			return lua.Value{}
 		}
-		t.Burn(at / 256)
 		return t.Return(lua.Int(from+at+1), lua.Int(from+at+len(pattern)))
 	}
 	m := newMatcher(t, text, pattern)
