@@ -51,6 +51,7 @@ func run(cfg *config.Config, logger *slog.Logger) error {
 		return err
 	}
 	in.Server.Dedicated = true
+	go trimHeap(ctx, in.Engine)
 	defer writePIDFile(cfg, logger)()
 	failed := make(chan error, len(listeners)+2)
 	closeHTTP, err := serveHTTP(in.Engine, failed)

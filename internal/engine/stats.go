@@ -202,3 +202,15 @@ func (e *Engine) ResetStats() {
 		w.stats = Stats{Changes: w.stats.Changes, Commands: w.stats.Commands}
 	}
 }
+
+// Traffic returns about how many bytes have come from and gone to clients. Unlike
+// Stats, it holds up only one core at a time.
+func (e *Engine) Traffic() (bytes int64) {
+	for i := range e.gates {
+		g := &e.gates[i]
+		g.mu.Lock()
+		bytes += g.worker.stats.InputBytes + g.worker.stats.OutputBytes
+		g.mu.Unlock()
+	}
+	return bytes
+}

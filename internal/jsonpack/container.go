@@ -78,8 +78,12 @@ func ArrayLen(v []byte) int {
 // Children returns the elements of an array, or the values of an object.
 func Children(v []byte) []byte {
 	if v[0] <= TagShapedObject {
-		return v[HeaderSize:binary.LittleEndian.Uint16(v[1:])]
+		return v[HeaderSize : int(v[1])|int(v[2])<<8]
 	}
+	return childrenBeforeNames(v)
+}
+
+func childrenBeforeNames(v []byte) []byte {
 	children, _ := Split(v)
 	return children
 }
@@ -95,6 +99,19 @@ func Split(v []byte) (children, names []byte) {
 		n = int(binary.LittleEndian.Uint32(v[end:]))
 	}
 	return v[HeaderSize : end-n], v[end-n : end]
+}
+
+// ChildOffset returns where the child at a position lies in the container v, or 0
+// for a negative position.
+func ChildOffset(v []byte, position int) int {
+	if position < 0 {
+		return 0
+	}
+	at := HeaderSize
+	for range position {
+		at += sizeAt(v, at)
+	}
+	return at
 }
 
 // AppendName appends one name, in canonical form, to a list of names.
@@ -141,6 +158,24 @@ func FindName(names, name []byte) int {
 		at += 1 + int(n)
 	}
 	return -1
+}
+
+// FindMember searches a sequence of names, each followed by its value. It returns
+// the offsets of the member, of its value and of its end, which is 0 if there is none.
+func FindMember(members, name []byte) (at, valueAt, end int) {
+	for ; at < len(members); at = end {
+		n := int(members[at])
+		if valueAt = at + 1 + n; n >= 0x80 {
+			long, rest := NextName(members[at:])
+			n, valueAt = len(long), len(members)-len(rest)
+		}
+		end = valueAt + sizeAt(members, valueAt)
+		// Ids tend to differ in their last byte.
+		if n == len(name) && (n == 0 || members[valueAt-1] == name[n-1] && string(members[valueAt-n:valueAt]) == string(name)) {
+			return at, valueAt, end
+		}
+	}
+	return 0, 0, 0
 }
 
 func findUnusualName(names, name []byte) int {

@@ -85,18 +85,6 @@ func appendWord(dst []byte, tag byte, word uint64, width int) []byte {
 	return dst[:len(dst)-8+width]
 }
 
-// loadWord returns the width bytes after the tag of v.
-func loadWord(v []byte, width byte) uint64 {
-	if cap(v) > 8 {
-		return binary.LittleEndian.Uint64(v[1:9]) & (math.MaxUint64 >> ((64 - 8*width) & 63))
-	}
-	var word uint64
-	for i := width; i > 0; i-- {
-		word = word<<8 | uint64(v[i])
-	}
-	return word
-}
-
 // binaryNumber decodes a number that is not stored as text. Integers have a
 // scale of 0.
 func binaryNumber(v []byte) (digits uint64, scale int, negative bool) {
@@ -104,7 +92,14 @@ func binaryNumber(v []byte) (digits uint64, scale int, negative bool) {
 	if tag >= tagSmallInt {
 		return uint64(tag - tagSmallInt), 0, false
 	}
-	word := loadWord(v, fixedSizes[tag]-1)
+	var word uint64
+	if width := fixedSizes[tag] - 1; cap(v) > 8 {
+		word = binary.LittleEndian.Uint64(v[1:9]) & (math.MaxUint64 >> ((64 - 8*width) & 63))
+	} else {
+		for ; width > 0; width-- {
+			word = word<<8 | uint64(v[width])
+		}
+	}
 	if tag >= tagPositive {
 		return word, 0, tag >= tagNegative
 	}
@@ -142,7 +137,8 @@ func ParseNumber(dst, src []byte, at int) (_ []byte, end int, err error) {
 	}
 	if end < len(src) && src[end] == '.' {
 		point := end
-		digits, end = scanDigits(src, point+1, digits)
+		digits, end = scanManyDigits(src, point+1, digits)
+		digits, end = scanDigits(src, end, digits)
 		if scale = end - point - 1; scale == 0 {
 			return dst, end, ErrNumber
 		}
@@ -179,6 +175,20 @@ func ParseNumber(dst, src []byte, at int) (_ []byte, end int, err error) {
 func scanDigits(src []byte, at int, n uint64) (_ uint64, end int) {
 	for ; at < len(src) && src[at]-'0' < 10; at++ {
 		n = n*10 + uint64(src[at]-'0')
+	}
+	return n, at
+}
+
+// scanManyDigits is scanDigits for whole groups of eight.
+func scanManyDigits(src []byte, at int, n uint64) (_ uint64, end int) {
+	for ; at+8 <= len(src); at += 8 {
+		x := binary.LittleEndian.Uint64(src[at:]) ^ lowBits*'0'
+		if (x|(x+lowBits*6))&(lowBits*0xf0) != 0 {
+			break
+		}
+		x = x * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+		x = x * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+		n = n*1e8 + x*(1e4<<32+1)>>32
 	}
 	return n, at
 }
@@ -269,59 +279,70 @@ func AppendFloat(dst []byte, f float64) []byte {
 	return dst
 }
 
+// NumberRoom is the space that PutNumber needs.
+const NumberRoom = 48
+
+// IsBinaryNumber reports whether a value with this tag is a number that is not
+// stored as text.
+func IsBinaryNumber(tag byte) bool { return tag-tagDecimal < TagNull-tagDecimal }
+
 // FormatNumber appends the JSON text of the number v.
 func FormatNumber(dst, v []byte) []byte {
 	if v[0] == tagNumberText {
 		return append(dst, numberText(v)...)
 	}
+	dst = slices.Grow(dst, NumberRoom)
+	return dst[:len(dst)+PutNumber((*[NumberRoom]byte)(dst[len(dst):cap(dst)]), v)]
+}
+
+// PutNumber writes the JSON text of a binary number, and returns its length.
+func PutNumber(room *[NumberRoom]byte, v []byte) int {
 	digits, scale, negative := binaryNumber(v)
-	if negative {
-		dst = append(dst, '-')
+	start := 0
+	if room[0] = '-'; negative {
+		start = 1
 	}
-	if scale == 0 {
-		return formatDigits(dst, digits, countDigits(digits))
+	// A decimal gets one place too many, and its whole part then moves into that to
+	// make room for the point: cheaper than dividing by a power of ten.
+	at, width := start+min(scale, 1), max(countDigits(digits), scale+1)
+	switch {
+	case width <= 8:
+		putDigits(room, at, digits, width)
+	case width <= 16:
+		putDigits(room, at, digits/1e8, width-8)
+		putDigits(room, at+width-8, digits%1e8, 8)
+	default:
+		putDigits(room, at, digits/1e16, width-16)
+		putDigits(room, at+width-16, digits/1e8%1e8, 8)
+		putDigits(room, at+width-8, digits%1e8, 8)
 	}
-	if scale > maxExactDigits {
-		return formatDigits(append(dst, '0', '.'), digits, scale)
+	if scale > 0 {
+		point := start + width - scale
+		for i := start; i < point; i++ {
+			room[i&31] = room[i&31+1]
+		}
+		room[point&31] = '.'
 	}
-	// Print one place too many, then move the whole part into it to make room
-	// for the point: cheaper than dividing by a power of ten.
-	width := max(countDigits(digits), scale+1)
-	start := len(dst)
-	dst = formatDigits(append(dst, 0), digits, width)
-	point := len(dst) - scale - 1
-	for i := start; i < point; i++ {
-		dst[i] = dst[i+1]
-	}
-	dst[point] = '.'
-	return dst
+	return at + width
 }
 
 // countDigits returns the length of n in decimal.
 func countDigits(n uint64) int {
 	guess := bits.Len64(n|1) * 1233 >> 12 // 1233/4096 is just above log10(2).
-	if n|1 >= powersOfTen[guess] {
-		guess++
-	}
-	return guess
+	_, below := bits.Sub64(n|1, powersOfTen[guess], 0)
+	return guess + 1 - int(below)
 }
 
-// formatDigits appends n as exactly width digits.
-func formatDigits(dst []byte, n uint64, width int) []byte {
-	if width > 8 {
-		dst = formatDigits(dst, n/1e8, width-8)
-		n, width = n%1e8, 8
-	}
-	// Split into halves, quarters and single digits, in all lanes at once.
-	x := n/1e4 | n%1e4<<32
-	high := x * 10486 >> 20 & 0x0000007f0000007f
-	x = high | (x-high*100)<<16
-	high = x * 103 >> 10 & 0x000f000f000f000f
-	x = high | (x-high*10)<<8 | lowBits*'0'
-	at := len(dst)
-	dst = slices.Grow(dst, 8)
-	binary.LittleEndian.PutUint64(dst[at:at+8], x>>(uint(64-8*width)&63))
-	return dst[:at+width]
+// putDigits writes n as exactly width digits, from 1 to 8.
+func putDigits(room *[NumberRoom]byte, at int, n uint64, width int) {
+	binary.LittleEndian.PutUint64(room[at&31:], eightDigits(n)>>(uint(64-8*width)&63))
+}
+
+// eightDigits splits n into halves, quarters and digits, in all lanes at once.
+func eightDigits(n uint64) uint64 {
+	x := n<<32 - n/1e4*(1e4<<32-1)
+	x = x<<16 - x*10486>>20&0x0000007f0000007f*(100<<16-1)
+	return x<<8 - x*103>>10&0x000f000f000f000f*(10<<8-1) | lowBits*'0'
 }
 
 // Int64 returns v if it is an integer that fits.

@@ -153,14 +153,18 @@ func IsString(tag byte) bool { return kinds[tag] == String }
 func IsNumber(tag byte) bool { return kinds[tag].IsNumber() }
 
 // Size returns the length of v in bytes.
-func Size(v []byte) int {
-	if n := fixedSizes[v[0]]; n != 0 {
+func Size(v []byte) int { return sizeAt(v, 0) }
+
+// sizeAt spares loops the cost of slicing for each value.
+func sizeAt(values []byte, at int) int {
+	tag := values[at]
+	if n := fixedSizes[tag]; n != 0 {
 		return int(n)
 	}
-	if v[0] < TagOversizeArray {
-		return int(binary.LittleEndian.Uint16(v[1:]))
+	if tag < TagOversizeArray {
+		return int(values[at+1]) | int(values[at+2])<<8
 	}
-	return int(binary.LittleEndian.Uint32(v[1:]))
+	return int(binary.LittleEndian.Uint32(values[at+1:]))
 }
 
 // Trim returns v without the bytes that follow it.
@@ -170,7 +174,16 @@ func Trim(v []byte) []byte { return v[:Size(v)] }
 func Skip(values []byte, n int) int {
 	at := 0
 	for range n {
-		at += Size(values[at:])
+		at += sizeAt(values, at)
+	}
+	return at
+}
+
+// NextNested returns the offset of the first container or link from values[at] on,
+// or len(values).
+func NextNested(values []byte, at int) int {
+	for at < len(values) && !MayNest(values[at]) {
+		at += sizeAt(values, at)
 	}
 	return at
 }

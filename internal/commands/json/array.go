@@ -17,14 +17,14 @@ var arraySpecs = []engine.Spec{
 		},
 	}, runArrAppend),
 	command(engine.Spec{
-		Name: "JSON.ARRINSERT", Arity: -5, Flags: grows,
+		Name: "JSON.ARRINSERT", Arity: -5, Flags: grows, Prefetch: prefetchIndexed,
 		Doc: engine.Doc{
 			Summary: "Insert values before an index of each matching array.", Since: "8.0.0", Cost: costOfValue,
 			Syntax: "key path index value [value ...]",
 		},
 	}, runArrInsert),
 	command(engine.Spec{
-		Name: "JSON.ARRPOP", Arity: -2, Flags: writes,
+		Name: "JSON.ARRPOP", Arity: -2, Flags: writes, Prefetch: prefetchIndexed,
 		Doc: engine.Doc{
 			Summary: "Remove and return one element, by default the last, of each matching array.", Since: "8.0.0", Cost: costOfValue,
 			Syntax: "key [path [index]]",

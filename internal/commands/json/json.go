@@ -12,7 +12,9 @@ package jsoncmd
 import (
 	"slices"
 
+	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/engine"
+	"github.com/trellis-store/trellis/internal/numconv"
 	"github.com/trellis-store/trellis/internal/resp"
 	"github.com/trellis-store/trellis/internal/types/json"
 )
@@ -49,6 +51,9 @@ func command(s engine.Spec, run func(request) error) engine.Spec {
 			s.Keys = engine.ReadsKey
 		}
 	}
+	if s.Prefetch == nil {
+		s.Prefetch = prefetchAt(-1)
+	}
 	s.Run = func(c *engine.Call) error {
 		w := c.Workspace()
 		defer w.Reset()
@@ -58,6 +63,23 @@ func command(s engine.Spec, run func(request) error) engine.Spec {
 		return run(request{c, w})
 	}
 	return s
+}
+
+// prefetchAt returns the hook for a command whose second argument is its path. If
+// that leads to an array, the command is expected to work on the element at index.
+func prefetchAt(index int) func(cell.Object, [][]byte, int, *uint64) bool {
+	return func(o cell.Object, args [][]byte, stage int, note *uint64) bool {
+		return len(args) > 2 && json.Prefetch(o, args[2], index, stage, note)
+	}
+}
+
+// prefetchIndexed is the hook for a command whose third argument is an index.
+func prefetchIndexed(o cell.Object, args [][]byte, stage int, note *uint64) bool {
+	index := int64(-1)
+	if len(args) > 3 {
+		index, _ = numconv.ParseInt(args[3])
+	}
+	return prefetchAt(int(index))(o, args, stage, note)
 }
 
 const (

@@ -31,8 +31,8 @@ func (e *evaluator) test(x *jsonpath.Expr, current Value) bool {
 	default:
 	}
 	left, right := x.Args[0], x.Args[1]
-	if isSimple(left) && isSimple(right) {
-		return e.holds(x, e.simple(left, current), e.simple(right, current))
+	if left.Op == jsonpath.OpQuery && left.Query.IsPlain() && right.Op == jsonpath.OpLiteral {
+		return e.holds(x, e.start(&left.Query, current), e.literal(right))
 	}
 	start, numbers := len(e.values), len(e.numbers)
 	e.push(left, current)
@@ -58,24 +58,17 @@ func (e *evaluator) holdsForAny(x *jsonpath.Expr, left, right []Value) bool {
 	return false
 }
 
-func isSimple(x *jsonpath.Expr) bool {
-	return x.Op == jsonpath.OpLiteral || x.Op == jsonpath.OpQuery && x.Query.IsPlain()
-}
-
-// simple returns the value of a literal or a plain query, or none.
-func (e *evaluator) simple(x *jsonpath.Expr, current Value) Value {
-	if x.Op == jsonpath.OpLiteral {
-		return Value{x.Literal, &e.w.origin}
-	}
-	return e.start(&x.Query, current)
-}
+func (e *evaluator) literal(x *jsonpath.Expr) Value { return Value{x.Literal, &e.w.origin} }
 
 // start returns the value that the plain start of a query leads to, or none.
-func (e *evaluator) start(q *jsonpath.Query, current Value) Value {
-	if e.work -= len(q.Steps); q.Relative {
-		return current.At(q.Steps)
+func (e *evaluator) start(q *jsonpath.Query, v Value) Value {
+	if e.work -= len(q.Steps); !q.Relative {
+		v = e.root
 	}
-	return e.root.At(q.Steps)
+	for i := 0; i < len(q.Steps) && v.Exists(); i++ {
+		v = e.child(v, &q.Steps[i])
+	}
+	return v
 }
 
 // query pushes a query's matches, but no more than wanted unless that is 0.
@@ -105,7 +98,7 @@ func (e *evaluator) push(x *jsonpath.Expr, current Value) {
 	start := len(e.values)
 	switch x.Op {
 	case jsonpath.OpLiteral:
-		e.values = append(e.values, e.simple(x, current))
+		e.values = append(e.values, e.literal(x))
 	case jsonpath.OpCount:
 		count := e.count(&x.Args[0].Query, current, 0)
 		e.values = append(e.values, e.integer(count))
@@ -151,41 +144,46 @@ func (e *evaluator) unescape(v Value, buffer int) []byte {
 
 // holds applies a comparison or a pattern to two values, either of which may be none.
 func (e *evaluator) holds(x *jsonpath.Expr, a, b Value) bool {
+	// Each comparison is the set of orders that satisfy it.
+	const less, same, greater, unordered = 1, 2, 4, 8
+	var accepted uint8
 	switch x.Op {
 	case jsonpath.OpEqual:
-		return e.equal(a, b)
+		accepted = same
 	case jsonpath.OpNotEqual:
-		return !e.equal(a, b)
-	case jsonpath.OpMatch, jsonpath.OpSearch:
-		return e.matches(x, a, b)
-	case jsonpath.OpGreater, jsonpath.OpGreaterOrEqual:
-		a, b = b, a
+		accepted = less | greater | unordered
+	case jsonpath.OpLess:
+		accepted = less
+	case jsonpath.OpLessOrEqual:
+		accepted = less | same
+	case jsonpath.OpGreater:
+		accepted = greater
+	case jsonpath.OpGreaterOrEqual:
+		accepted = greater | same
 	default:
+		return e.matches(x, a, b)
 	}
-	orEqual := x.Op == jsonpath.OpLessOrEqual || x.Op == jsonpath.OpGreaterOrEqual
-	var order int
+	order := uint8(unordered)
 	switch {
 	case !a.Exists() || !b.Exists():
-		return orEqual && e.equal(a, b)
+		if a.Exists() == b.Exists() {
+			order = same
+		}
+	case jsonpack.IsBinaryNumber(a.packed[0]) && jsonpack.IsBinaryNumber(b.packed[0]):
+		order = less << uint(1+jsonpack.CompareNumbers(a.packed, b.packed))
 	case jsonpack.IsNumber(a.packed[0]) && jsonpack.IsNumber(b.packed[0]):
 		e.work -= (jsonpack.Size(a.packed) + jsonpack.Size(b.packed)) / bytesPerNumberStep
-		order = jsonpack.CompareNumbers(a.packed, b.packed)
-	case jsonpack.IsString(a.packed[0]) && jsonpack.IsString(b.packed[0]):
-		order = bytes.Compare(e.unescape(a, 0), e.unescape(b, 1))
+		order = less << uint(1+jsonpack.CompareNumbers(a.packed, b.packed))
+	case x.Op != jsonpath.OpEqual && x.Op != jsonpath.OpNotEqual && jsonpack.IsString(a.packed[0]) && jsonpack.IsString(b.packed[0]):
+		order = less << uint(1+bytes.Compare(e.unescape(a, 0), e.unescape(b, 1)))
 	default:
-		return orEqual && e.equal(a, b)
+		var c comparer
+		if c.equal(a, b) {
+			order = same
+		}
+		e.work -= c.work
 	}
-	return order < 0 || order == 0 && orEqual
-}
-
-func (e *evaluator) equal(a, b Value) bool {
-	if !a.Exists() || !b.Exists() {
-		return a.Exists() == b.Exists()
-	}
-	var c comparer
-	equal := c.equal(a, b)
-	e.work -= c.work
-	return equal
+	return accepted&order != 0
 }
 
 func (e *evaluator) matches(x *jsonpath.Expr, subject, source Value) bool {

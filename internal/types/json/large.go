@@ -39,6 +39,19 @@ type longArray struct {
 // maxPaddedWidth covers all numbers that are not stored as text, and small tuples.
 const maxPaddedWidth = 32
 
+// child returns the run that a step selects in a long array or a wide object, or nil.
+func (n *node) child(a *mem.Arena, step *jsonpath.Step) (run []byte) {
+	switch {
+	case step.Name != nil && n.object != nil:
+		run, _ = n.object.Find(a, step.Name)
+	case step.Name == nil && n.array != nil:
+		if index := positionOf(step.Index, n.array.items.Len()); index >= 0 {
+			run = n.array.items.At(a, index)
+		}
+	}
+	return run
+}
+
 // each yields the runs in a long array from an index on, or in a wide object.
 func (n *node) each(a *mem.Arena, index int, yield func(jsonpath.Step, []byte) bool) {
 	if n.object != nil {
@@ -48,7 +61,13 @@ func (n *node) each(a *mem.Arena, index int, yield func(jsonpath.Step, []byte) b
 	items := &n.array.items
 	for index < items.Len() {
 		leaf, i := items.LeafAt(a, index)
-		for count := leaf.Len(); i < count; i, index = i+1, index+1 {
+		count := leaf.Len()
+		// Loading the next leaf a piece at a time overlaps it with the work on this one.
+		next, piece := items.LeafRef(index-i+count), len(leaf)/count+1
+		for ; i < count; i, index = i+1, index+1 {
+			if next != 0 && piece >= 32 {
+				a.PrefetchRange(next, i*piece, min(piece, maxRun))
+			}
 			if !yield(jsonpath.Step{Index: index}, leaf.At(i)) {
 				return
 			}
@@ -63,12 +82,18 @@ type large struct {
 	memory   mem.Arena
 	registry *shape.Registry
 	unused   []uint32 // Node numbers.
+
+	// Most documents are a short root and one node. Holding those here spares each
+	// command two cache misses.
+	firstNode [1]node
+	shortRoot [32]byte
 }
 
 func newLarge(heap *mem.Heap, shapes *shape.Registry) *large {
 	l := &large{memory: heap.NewArena(), registry: shapes}
-	l.source = source{shapes: &shapes.Table, arena: &l.memory}
-	l.arena.Charge(largeBytes)
+	l.source = source{shapes: &shapes.Table, arena: &l.memory, nodes: l.firstNode[:0]}
+	l.root = l.shortRoot[:0]
+	l.arena.Charge(largeBytes + cap(l.root) + cap(l.nodes)*nodeBytes)
 	return l
 }
 
@@ -84,7 +109,7 @@ func (l *large) hasNodes() bool { return len(l.nodes) > len(l.unused) }
 
 func (l *large) setRoot(run []byte) {
 	before := cap(l.root)
-	if len(run) > before || len(run) < before/2 {
+	if len(run) > before || before > len(l.shortRoot) && len(run) < before/2 {
 		l.root = nil
 	}
 	l.root = append(l.root[:0], run...)

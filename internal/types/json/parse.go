@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/trellis-store/trellis/internal/jsonpack"
+	"github.com/trellis-store/trellis/internal/types/json/shape"
 )
 
 // SyntaxError says where and why JSON text was refused.
@@ -24,9 +25,12 @@ func (e *SyntaxError) Error() string {
 // Parse reads one JSON value, as RFC 8259 defines it, and returns it detached.
 // Of members with the same name it keeps the first's place and the last's value.
 func (w *Workspace) Parse(text []byte) (Value, error) {
+	const roomForShortStrings = 128
+	w.reserve(len(text) + roomForShortStrings)
+	w.parsed, w.parsedShapes = nil, w.parsedShapes[:0]
 	start, namesAt := len(w.values), len(w.names)
 	p := parser{w: w, text: text, depthLeft: w.limits().Depth}
-	out, at := p.value(slices.Grow(w.values, len(text)), 0)
+	out, at := p.value(w.values, 0, 0)
 	if at >= 0 {
 		if at = p.skipSpace(at); at < len(text) {
 			p.fail(at, "trailing characters")
@@ -39,7 +43,9 @@ func (w *Workspace) Parse(text []byte) (Value, error) {
 	if uint64(len(out)-start) > jsonpack.MaxSize {
 		return Value{}, ErrTooLarge
 	}
-	w.values = out
+	if w.values = out; !p.dropped {
+		w.parsed = &out[start]
+	}
 	return w.detach(start), nil
 }
 
@@ -49,7 +55,8 @@ type parser struct {
 	w         *Workspace
 	text      []byte
 	depthLeft int
-	oversize  int // Number of oversize containers so far.
+	oversize  int  // Number of oversize containers so far.
+	dropped   bool // Some member gave way to a later one of its name.
 	reason    string
 	faultAt   int
 }
@@ -82,10 +89,18 @@ func (p *parser) error() error {
 // peek returns the first byte from at on that is not white space, and its offset.
 // At the end of the text the byte is 0.
 func (p *parser) peek(at int) (byte, int) {
-	if at < len(p.text) && p.text[at] > ' ' {
-		return p.text[at], at
+	if c := byteAt(p.text, at); c > ' ' {
+		return c, at
 	}
 	return p.peekPastSpace(at)
+}
+
+// byteAt lets the loops below test for the usual byte before they call peek.
+func byteAt(text []byte, at int) byte {
+	if uint(at) < uint(len(text)) {
+		return text[at]
+	}
+	return 0
 }
 
 func (p *parser) peekPastSpace(at int) (byte, int) {
@@ -113,10 +128,17 @@ func (p *parser) skipSpace(at int) int {
 	return at
 }
 
-func (p *parser) value(out []byte, at int) ([]byte, int) {
-	c, at := p.peek(at)
+// value reads any value. Its context is a hash of where it stands in the text.
+func (p *parser) value(out []byte, at int, context uint8) ([]byte, int) {
+	c := byteAt(p.text, at)
+	if c <= ' ' {
+		c, at = p.peekPastSpace(at)
+	}
 	switch {
 	case c == '"':
+		if n := copyShort(out[len(out):cap(out)], p.text[at+1:]); n != 0 {
+			return out[:len(out)+n], at + 1 + n
+		}
 		return p.string(out, at+1)
 	case c-'0' < 10 || c == '-':
 		out, end, err := jsonpack.ParseNumber(out, p.text, at)
@@ -129,9 +151,9 @@ func (p *parser) value(out []byte, at int) ([]byte, int) {
 			return out, p.fail(at, fmt.Sprintf("nested more than %d deep (json-max-depth)", p.w.limits().Depth))
 		}
 		if c == '{' {
-			out, at = p.object(out, at+1)
+			out, at = p.object(out, at+1, context)
 		} else {
-			out, at = p.array(out, at+1)
+			out, at = p.array(out, at+1, context)
 		}
 		p.depthLeft++
 		return out, at
@@ -149,34 +171,31 @@ func (p *parser) hasWord(at int, word string) bool {
 	return len(p.text)-at >= len(word) && string(p.text[at:at+len(word)]) == word
 }
 
-// appendShort appends a length byte and the text of the literal at text[at], if
-// that is short, plain ASCII. Such a string and such a name are packed alike. It
-// returns the offset after the closing quote, or 0 if it appended nothing.
-func appendShort(out, text []byte, at int) ([]byte, int) {
+// copyShort reads a literal's text, if that is short, plain ASCII, and writes it
+// after a length byte: such a string and such a name are packed alike. It returns
+// how many bytes it wrote, which is also how many it read, or 0.
+func copyShort(dst, text []byte) int {
 	const reach = jsonpack.MaxShortString + 1
-	start := len(out)
-	if cap(out)-start <= reach {
-		return out, 0
+	if len(dst) <= reach+8 {
+		return 0
 	}
-	room := (*[reach + 1]byte)(out[start : start+reach+1])
-	for n := 0; n < reach && at+n+8 <= len(text); n += 8 {
-		word := binary.LittleEndian.Uint64(text[at+n:])
-		binary.LittleEndian.PutUint64(room[n+1:], word)
+	room := (*[reach + 9]byte)(dst)
+	for n := 0; n < reach && n+8 <= len(text); n += 8 {
+		word := binary.LittleEndian.Uint64(text[n : n+8])
+		binary.LittleEndian.PutUint64(room[n+1:n+9], word)
 		if found := jsonpack.SpecialBytes(word); found != 0 {
-			if n += bits.TrailingZeros64(found) >> 3; text[at+n] != '"' {
+			shift := bits.TrailingZeros64(found) & 0x38
+			if byte(word>>shift) != '"' {
 				break
 			}
-			room[0] = byte(n)
-			return out[:start+1+n], at + n + 1
+			room[0] = byte(n + shift>>3)
+			return n + shift>>3 + 1
 		}
 	}
-	return out, 0
+	return 0
 }
 
 func (p *parser) string(out []byte, at int) ([]byte, int) {
-	if out, end := appendShort(out, p.text, at); end != 0 {
-		return out, end
-	}
 	start := len(out)
 	out, end, err := jsonpack.AppendCanonical(jsonpack.OpenString(out), p.text, at)
 	if err != nil {
@@ -188,12 +207,15 @@ func (p *parser) string(out []byte, at int) ([]byte, int) {
 // name adds a member's name to the workspace's stack.
 func (p *parser) name(at int) int {
 	w, start := p.w, len(p.w.names)
-	if names, end := appendShort(w.names, p.text, at); end != 0 {
-		w.names = w.names[:len(names)]
-		return end
+	if n := copyShort(w.names[start:cap(w.names)], p.text[at:]); n != 0 {
+		w.names = w.names[:start+n]
+		return at + n
 	}
 	const roomForShortNames = 256
-	names, end, err := jsonpack.AppendCanonical(slices.Grow(w.names, roomForShortNames), p.text, at)
+	if cap(w.names)-start < roomForShortNames {
+		w.names = grow(w.names, roomForShortNames)
+	}
+	names, end, err := jsonpack.AppendCanonical(w.names, p.text, at)
 	if err != nil {
 		return p.fail(end, err.Error())
 	}
@@ -202,7 +224,10 @@ func (p *parser) name(at int) int {
 	return end
 }
 
-func (p *parser) array(out []byte, at int) ([]byte, int) {
+// contextStep spreads the contexts of nested values.
+const contextStep = 37
+
+func (p *parser) array(out []byte, at int, context uint8) ([]byte, int) {
 	start, count, oversize := len(out), 0, p.oversize
 	out = jsonpack.Open(out)
 	c, at := p.peek(at)
@@ -213,11 +238,13 @@ func (p *parser) array(out []byte, at int) ([]byte, int) {
 			}
 			at++
 		}
-		if out, at = p.value(out, at); at < 0 {
+		if out, at = p.value(out, at, context*contextStep+contextStep/2); at < 0 {
 			return out, at
 		}
 		count++
-		c, at = p.peek(at)
+		if c = byteAt(p.text, at); c <= ' ' {
+			c, at = p.peekPastSpace(at)
+		}
 	}
 	if jsonpack.CloseArray(out, start, count, p.oversize != oversize) {
 		p.oversize++
@@ -225,50 +252,119 @@ func (p *parser) array(out []byte, at int) ([]byte, int) {
 	return out, at + 1
 }
 
-func (p *parser) object(out []byte, at int) ([]byte, int) {
-	start, namesAt, count, oversize := len(out), len(p.w.names), 0, p.oversize
+// object guesses that it has the same shape as the last one in its context. While
+// the text bears that out, names need no scanning, copying or hashing.
+func (p *parser) object(out []byte, at int, context uint8) ([]byte, int) {
+	w := p.w
+	start, namesAt, count, oversize := len(out), len(w.names), 0, p.oversize
 	out = jsonpack.Open(out)
+	guess, matched := w.guesses[context], 0 // Bytes of the guess's labels.
+	if guess != nil && !w.shapes.Valid(guess) {
+		guess = nil
+	}
 	c, at := p.peek(at)
 	for c != '}' {
 		if count > 0 {
 			if c != ',' {
 				return out, p.expected(at, "',' or '}'")
 			}
-			c, at = p.peek(at + 1)
+			if at++; byteAt(p.text, at) <= ' ' {
+				at = p.skipSpace(at)
+			}
 		}
-		if c != '"' {
-			return out, p.expected(at, "a member name")
+		if guess != nil {
+			if n := matchLabel(p.text[at:], guess.Labels[matched:]); n != 0 {
+				at, matched = at+n, matched+1+n
+			} else {
+				w.names, guess = appendGuessed(w.names, guess, matched, count), nil
+			}
 		}
-		if at = p.name(at + 1); at < 0 {
-			return out, at
-		}
-		if c, at = p.peek(at); c != ':' {
-			return out, p.expected(at, "':'")
-		}
-		if out, at = p.value(out, at+1); at < 0 {
-			return out, at
+		if guess == nil {
+			if at = p.label(at); at < 0 {
+				return out, at
+			}
 		}
 		count++
-		c, at = p.peek(at)
+		if out, at = p.value(out, at, context*contextStep+uint8(count)); at < 0 {
+			return out, at
+		}
+		if c = byteAt(p.text, at); c <= ' ' {
+			c, at = p.peekPastSpace(at)
+		}
 	}
-	out = p.closeObject(out, start, p.w.names[namesAt:], count, p.oversize != oversize)
-	p.w.names = p.w.names[:namesAt]
+	canShape := p.oversize == oversize && jsonpack.CanShape(count, len(out)-start)
+	if guess != nil && (matched < len(guess.Labels) || !canShape) {
+		w.names, guess = appendGuessed(w.names, guess, matched, count), nil
+	}
+	if guess == nil && canShape && count > 0 {
+		guess = w.shapes.Find(w.names[namesAt:])
+		w.guesses[context] = guess
+	}
+	if guess != nil {
+		jsonpack.CloseShaped(out, start, guess.ID)
+	} else {
+		out = p.closeUnknownObject(out, start, w.names[namesAt:], count, p.oversize != oversize)
+	}
+	if out[start] == jsonpack.TagShapedObject {
+		w.parsedShapes = append(w.parsedShapes, jsonpack.ShapeOf(out[start:]))
+	}
+	w.names = w.names[:namesAt]
 	return out, at + 1
 }
 
-func (p *parser) closeObject(out []byte, start int, names []byte, count int, oversizeChild bool) []byte {
-	w := p.w
-	// Names that have a shape are known to be distinct.
-	if count > 0 && !oversizeChild && jsonpack.CanShape(count, len(out)-start) {
-		if id, ok := w.shapes.Find(names); ok {
-			jsonpack.CloseShaped(out, start, id)
-			return out
+// matchLabel returns the length of the first label if text starts with it, or 0.
+func matchLabel(text, labels []byte) int {
+	if len(labels) == 0 {
+		return 0
+	}
+	padded := (*[17]byte)(labels[:17])
+	n := int(padded[0])
+	if n > 16 || len(text) < 16 {
+		if bytes.HasPrefix(text, labels[1:1+n]) {
+			return n
 		}
+		return 0
 	}
-	if w.repeats.any(names, count) {
+	differences := binary.LittleEndian.Uint64(text) ^ binary.LittleEndian.Uint64(padded[1:])
+	if n > 8 && differences == 0 {
+		differences = binary.LittleEndian.Uint64(text[8:]) ^ binary.LittleEndian.Uint64(padded[9:])
+	} else if n > 8 {
+		return 0
+	}
+	if differences<<(-8*n&63) != 0 {
+		return 0
+	}
+	return n
+}
+
+// appendGuessed appends the count names that the matched labels of a guess stand for.
+func appendGuessed(names []byte, guess *shape.Shape, matched, count int) []byte {
+	return append(names, guess.Names[:matched-count*len(`"":`)]...)
+}
+
+// label reads a member's name and its colon.
+func (p *parser) label(at int) int {
+	if byteAt(p.text, at) != '"' {
+		return p.expected(at, "a member name")
+	}
+	if at = p.name(at + 1); at < 0 {
+		return at
+	}
+	c, at := p.peek(at)
+	if c != ':' {
+		return p.expected(at, "':'")
+	}
+	return at + 1
+}
+
+// closeUnknownObject completes an object whose names have no shape, and so are
+// not known to be distinct.
+func (p *parser) closeUnknownObject(out []byte, start int, names []byte, count int, oversizeChild bool) []byte {
+	if p.w.repeats.any(names, count) {
 		out, names, count = dropRepeats(out, start+jsonpack.HeaderSize, names)
+		p.dropped = true
 	}
-	out, oversize := w.closeObject(out, start, names, count, oversizeChild)
+	out, oversize := p.w.closeObject(out, start, names, count, oversizeChild)
 	if oversize {
 		p.oversize++
 	}

@@ -25,18 +25,23 @@ func (d *Doc) nodes() *large {
 	return d.large
 }
 
-// own takes references to the shapes in a value that has no links.
+// own takes references to the shapes in a value that has no links. Like drop, it
+// goes from the inside out, so that a session can see the two cancel.
 func (w *Workspace) own(packed []byte) {
 	if !jsonpack.MayNest(packed[0]) {
 		return
 	}
-	if packed[0] == jsonpack.TagShapedObject {
-		w.shapes.Gain(jsonpack.ShapeOf(packed))
+	if &packed[0] == w.parsed {
+		w.shapes.Gain(w.parsedShapes...)
+		return
 	}
 	for rest := jsonpack.Children(packed); len(rest) > 0; rest = rest[jsonpack.Size(rest):] {
 		if jsonpack.MayNest(rest[0]) {
 			w.own(rest)
 		}
+	}
+	if packed[0] == jsonpack.TagShapedObject {
+		w.shapes.Gain(jsonpack.ShapeOf(packed))
 	}
 }
 
@@ -45,8 +50,8 @@ func (d *Doc) drop(packed []byte) {
 	switch {
 	case !jsonpack.MayNest(packed[0]):
 	case packed[0] != jsonpack.TagLink:
-		d.dropShape(packed)
 		d.dropAll(jsonpack.Children(packed))
+		d.dropShape(packed)
 	default:
 		if n := d.source.node(packed); n.box != 0 {
 			d.drop(d.source.arena.View(n.box))
@@ -61,10 +66,8 @@ func (d *Doc) drop(packed []byte) {
 }
 
 func (d *Doc) dropAll(values []byte) {
-	for ; len(values) > 0; values = values[jsonpack.Size(values):] {
-		if jsonpack.MayNest(values[0]) {
-			d.drop(values)
-		}
+	for at := jsonpack.NextNested(values, 0); at < len(values); at = jsonpack.NextNested(values, at+jsonpack.Size(values[at:])) {
+		d.drop(values[at:])
 	}
 }
 

@@ -51,70 +51,96 @@ func (p *printer) spill(dst []byte) []byte {
 	return dst[:0]
 }
 
-// blockBytes is the size of the blocks in which short text is copied, which is
-// several times faster than copying its exact length.
-const blockBytes = 32
-
-// appendQuoted appends text in quotes, with one more byte after them.
-func appendQuoted(dst, text []byte, after byte) []byte {
-	at, n := len(dst), len(text)
-	if n > blockBytes || cap(text) < blockBytes || cap(dst)-at < blockBytes+3 {
-		return append(append(append(dst, '"'), text...), '"', after)
-	}
-	room := (*[blockBytes + 3]byte)(dst[at : at+blockBytes+3])
-	room[0] = '"'
-	*(*[blockBytes / 2]byte)(room[1:]) = [blockBytes / 2]byte(text[:blockBytes/2])
-	*(*[blockBytes / 2]byte)(room[1+blockBytes/2:]) = [blockBytes / 2]byte(text[blockBytes/2 : blockBytes])
-	room[n+1], room[n+2] = '"', after
-	return dst[:at+n+3]
-}
+func appendLabel(dst, name []byte) []byte { return append(append(append(dst, '"'), name...), '"', ':') }
 
 func (p *printer) value(dst, packed []byte) []byte {
-	switch tag := packed[0]; tag {
-	case jsonpack.TagNull:
-		return append(dst, "null"...)
-	case jsonpack.TagFalse:
-		return append(dst, "false"...)
-	case jsonpack.TagTrue:
-		return append(dst, "true"...)
-	case jsonpack.TagLink:
-		return p.node(dst, p.source.node(packed))
-	case jsonpack.TagArray, jsonpack.TagOversizeArray:
-		return p.children(append(dst, '['), jsonpack.Children(packed), nil, ']')
-	case jsonpack.TagShapedObject, jsonpack.TagNamedObject, jsonpack.TagOversizeObject:
-		values, names := p.split(packed)
-		return p.children(append(dst, '{'), values, names, '}')
-	}
-	if !jsonpack.IsString(packed[0]) {
+	switch tag := packed[0]; {
+	case tag == jsonpack.TagShapedObject:
+		return p.children(append(dst, '{'), jsonpack.Children(packed), p.shapes.Shape(jsonpack.ShapeOf(packed)).Labels, '}')
+	case jsonpack.IsNumber(tag):
 		return jsonpack.FormatNumber(dst, packed)
+	case jsonpack.IsString(tag):
+		text := jsonpack.Text(packed)
+		dst = append(dst, '"')
+		for ; p.write != nil && len(text) > p.spillAt; text = text[p.spillAt:] {
+			dst = p.spill(append(dst, text[:p.spillAt]...))
+		}
+		return append(append(dst, text...), '"')
+	case tag == jsonpack.TagArray || tag == jsonpack.TagOversizeArray:
+		return p.children(append(dst, '['), jsonpack.Children(packed), nil, ']')
+	case tag == jsonpack.TagNull:
+		return append(dst, "null"...)
+	case tag == jsonpack.TagFalse:
+		return append(dst, "false"...)
+	case tag == jsonpack.TagTrue:
+		return append(dst, "true"...)
+	case tag == jsonpack.TagLink:
+		return p.node(dst, p.source.node(packed))
 	}
-	text := jsonpack.Text(packed)
-	dst = append(dst, '"')
-	for ; p.write != nil && len(text) > p.spillAt; text = text[p.spillAt:] {
-		dst = p.spill(append(dst, text[:p.spillAt]...))
-	}
-	return append(append(dst, text...), '"')
+	return p.namedObject(dst, packed)
 }
 
-// children appends packed values, with their names if there are any.
-func (p *printer) children(dst, values, names []byte, closer byte) []byte {
+// Short text is copied in whole blocks, which is several times faster than
+// copying its exact length.
+type block = [16]byte
+
+// children appends packed values, each after its label if there are labels.
+func (p *printer) children(dst, values, labels []byte, closer byte) []byte {
+	// A label and a short string together stay below 256 bytes, so offsets of one
+	// byte reach all of them, and need no bounds checks.
+	const roomBytes, blockBytes = 256 + jsonpack.NumberRoom, len(block{})
 	if len(values) == 0 {
 		return append(dst, closer)
 	}
-	for len(values) > 0 {
-		if len(names) > 0 {
-			var name []byte
-			name, names = jsonpack.NextName(names)
-			dst = appendQuoted(dst, name, ':')
+	for at, label := 0, 0; at < len(values); {
+		if cap(dst)-len(dst) < roomBytes {
+			dst = grow(dst, roomBytes)
 		}
-		if tag := int(values[0]); tag <= jsonpack.MaxShortString {
-			dst, values = appendQuoted(dst, values[1:1+tag], ','), values[1+tag:]
-		} else {
-			dst, values = append(p.value(dst, values), ','), values[jsonpack.Size(values):]
+		room, n := (*[roomBytes]byte)(dst[len(dst):len(dst)+roomBytes]), uint8(0)
+		if label < len(labels) {
+			padded := (*[1 + blockBytes]byte)(labels[label : label+1+blockBytes])
+			if n, *(*block)(room[:]) = padded[0], block(padded[1:]); int(n) > blockBytes {
+				copy(room[:n], labels[label+1:])
+			}
+			label += 1 + int(n)
+		}
+		switch tag := values[at]; {
+		case tag <= jsonpack.MaxShortString:
+			room[n] = '"'
+			if n++; int(tag) <= 2*blockBytes && at+1+2*blockBytes <= cap(values) {
+				text := (*[2 * blockBytes]byte)(values[at+1 : at+1+2*blockBytes])
+				*(*block)(room[n:]), *(*block)(room[int(n)+blockBytes:]) = block(text[:]), block(text[blockBytes:])
+			} else {
+				copy(room[n:], values[at+1:at+1+int(tag)])
+			}
+			room[n+tag], room[n+tag+1] = '"', ','
+			dst, at = dst[:len(dst)+int(n+tag+2)], at+1+int(tag)
+		case jsonpack.IsBinaryNumber(tag):
+			n += uint8(jsonpack.PutNumber((*[jsonpack.NumberRoom]byte)(room[n:]), values[at:]))
+			room[n] = ','
+			dst, at = dst[:len(dst)+int(n)+1], at+jsonpack.Size(values[at:])
+		default:
+			dst, at = append(p.value(dst[:len(dst)+int(n)], values[at:]), ','), at+jsonpack.Size(values[at:])
 		}
 	}
 	dst[len(dst)-1] = closer
 	return dst
+}
+
+// grow doubles dst, which copies a long text less often than append's growth does.
+func grow(dst []byte, n int) []byte { return slices.Grow(dst, max(n, len(dst))) }
+
+func (p *printer) namedObject(dst, packed []byte) []byte {
+	dst = append(dst, '{')
+	for values, names := jsonpack.Split(packed); len(values) > 0; {
+		var name []byte
+		name, names = jsonpack.NextName(names)
+		dst = p.value(appendLabel(dst, name), values)
+		if values = values[jsonpack.Size(values):]; len(values) > 0 {
+			dst = append(dst, ',')
+		}
+	}
+	return append(dst, '}')
 }
 
 func (p *printer) node(dst []byte, n *node) []byte {
@@ -134,12 +160,11 @@ func (p *printer) node(dst []byte, n *node) []byte {
 	}
 	n.each(p.arena, 0, func(step jsonpath.Step, run []byte) bool {
 		if cap(dst)-len(dst) < 2*maxRun {
-			// Doubling copies a long text less often than append's own growth does.
-			dst = slices.Grow(dst, max(len(dst), 2*maxRun))
+			dst = grow(dst, 2*maxRun)
 		}
 		dst, separator = append(dst, separator), ','
 		if step.Name != nil {
-			dst = appendQuoted(dst, step.Name, ':')
+			dst = appendLabel(dst, step.Name)
 		}
 		if dst = p.value(dst, run); len(dst) >= p.spillAt {
 			dst = p.spill(dst)
@@ -201,7 +226,7 @@ func (p *Printer) Next(dst, name []byte) []byte {
 	}
 	p.empty = false
 	if dst = p.newLine(dst); name != nil && p.fits(dst, len(name)+len(p.Space)) {
-		dst = append(appendQuoted(dst, name, ':'), p.Space...)
+		dst = append(appendLabel(dst, name), p.Space...)
 	}
 	return dst
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/trellis-store/trellis/internal/jsonpack"
 	"github.com/trellis-store/trellis/internal/jsonpath"
+	"github.com/trellis-store/trellis/internal/types/json/shape"
 )
 
 // ErrPathWork is returned for a path that asks for far more work, or far more
@@ -118,9 +119,10 @@ type evaluator struct {
 	trail     Location
 	locations []Location
 
-	numbers []byte    // Results of functions.
-	text    [2][]byte // Unescaped strings.
-	pattern dynamicPattern
+	numbers   []byte    // Results of functions.
+	text      [2][]byte // Unescaped strings.
+	pattern   dynamicPattern
+	positions [32]position
 }
 
 // run applies the segments of path to v. If wanted is not 0, so many matches do.
@@ -189,12 +191,41 @@ func (e *evaluator) descend(v Value, segments []jsonpath.Segment) bool {
 		}
 		return true
 	}
-	for rest := jsonpack.Children(v.packed); len(rest) > 0; rest = rest[jsonpack.Size(rest):] {
-		if e.work--; jsonpack.MayNest(rest[0]) && !e.apply(v.source.resolve(rest), segments) {
+	values := jsonpack.Children(v.packed)
+	e.work -= len(values) / bytesPerStep
+	for at := jsonpack.NextNested(values, 0); at < len(values); at = jsonpack.NextNested(values, at+jsonpack.Size(values[at:])) {
+		if !e.apply(v.source.resolve(values[at:]), segments) {
 			return false
 		}
 	}
 	return true
+}
+
+// A position says where the name of a compiled step comes in a shape, or that it
+// does not. Filters and descents ask the same of one object after another.
+type position struct {
+	step     *jsonpath.Step
+	shape    *shape.Shape
+	position int
+}
+
+// child is Value.Child for a step of a compiled path.
+func (e *evaluator) child(v Value, step *jsonpath.Step) Value {
+	if v.packed[0] != jsonpack.TagShapedObject || step.Name == nil {
+		if step.Name != nil && v.packed[0] == jsonpack.TagArray {
+			return Value{}
+		}
+		return v.Child(*step)
+	}
+	s := v.source.shapes.Shape(jsonpack.ShapeOf(v.packed))
+	known := &e.positions[(int(s.ID)+len(step.Name)*7)%len(e.positions)]
+	if known.step != step || known.shape != s {
+		*known = position{step, s, jsonpack.FindName(s.Names, step.Name)}
+	}
+	if known.position < 0 {
+		return Value{}
+	}
+	return v.source.resolve(v.packed[jsonpack.ChildOffset(v.packed, known.position):])
 }
 
 // visit applies segments to the child that a step has selected.
@@ -215,11 +246,11 @@ func (e *evaluator) visit(step jsonpath.Step, child Value, segments []jsonpath.S
 func (e *evaluator) choose(v Value, s *jsonpath.Selector, then []jsonpath.Segment) bool {
 	switch s.Kind {
 	case jsonpath.SelectStep:
-		step := s.Step
-		child := v.Child(step)
+		child := e.child(v, &s.Step)
 		if !child.Exists() {
 			return true
 		}
+		step := s.Step
 		if step.Index < 0 {
 			step.Index += v.Len()
 		}
@@ -227,17 +258,27 @@ func (e *evaluator) choose(v Value, s *jsonpath.Selector, then []jsonpath.Segmen
 	case jsonpath.SelectSlice:
 		return v.Kind() != Array || e.slice(v, s.Slice, then)
 	default:
-		for step, child := range v.Children {
-			if s.Filter == nil || e.test(s.Filter, child) {
-				if !e.visit(step, child, then) {
-					return false
-				}
-			} else if e.err != nil {
-				return false
-			}
-		}
-		return true
+		return e.filter(v, s.Filter, then)
 	}
+}
+
+// filter visits the children that pass a test, or all if that is nil.
+func (e *evaluator) filter(v Value, test *jsonpath.Expr, then []jsonpath.Segment) bool {
+	more := true
+	offer := func(step jsonpath.Step, run []byte) bool {
+		if child := v.source.resolve(run); test == nil || e.test(test, child) {
+			more = e.visit(step, child, then)
+		} else {
+			more = e.err == nil
+		}
+		return more
+	}
+	if v.isNode() {
+		v.source.node(v.packed).each(v.source.arena, 0, offer)
+	} else {
+		v.source.eachPacked(v.packed, 0, offer)
+	}
+	return more
 }
 
 func (e *evaluator) slice(array Value, s jsonpath.Slice, then []jsonpath.Segment) bool {

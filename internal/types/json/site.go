@@ -60,7 +60,8 @@ func (d *Doc) find(at Location) bool {
 			switch n := &src.nodes[id]; {
 			case n.box != 0:
 				s.enter(inBox, id, src.arena.View(n.box), depth)
-			case n.array != nil && step.Name == nil && within(step, n.array.items.Len()):
+			case n.array != nil && step.Name == nil && positionOf(step.Index, n.array.items.Len()) >= 0:
+				step.Index = positionOf(step.Index, n.array.items.Len())
 				s.enter(inArray, id, n.array.items.At(src.arena, step.Index), depth+1)
 				continue
 			case n.object != nil && step.Name != nil:
@@ -77,6 +78,9 @@ func (d *Doc) find(at Location) bool {
 		offset := src.offsetOf(s.value(), step)
 		if offset == 0 {
 			return false
+		}
+		if step.Index < 0 {
+			step.Index += jsonpack.ArrayLen(s.value())
 		}
 		s.ancestors = append(s.ancestors, s.offset)
 		s.offset += offset

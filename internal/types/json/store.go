@@ -123,9 +123,8 @@ func releaseShapes(shapes *shape.Registry, run []byte) {
 	if run[0] == jsonpack.TagShapedObject {
 		shapes.Adjust(jsonpack.ShapeOf(run), -1)
 	}
-	for rest := jsonpack.Children(run); len(rest) > 0; rest = rest[jsonpack.Size(rest):] {
-		if jsonpack.MayNest(rest[0]) {
-			releaseShapes(shapes, rest)
-		}
+	values := jsonpack.Children(run)
+	for at := jsonpack.NextNested(values, 0); at < len(values); at = jsonpack.NextNested(values, at+jsonpack.Size(values[at:])) {
+		releaseShapes(shapes, values[at:])
 	}
 }

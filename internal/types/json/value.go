@@ -57,7 +57,7 @@ func (s *source) node(link []byte) *node { return &s.nodes[jsonpack.LinkTarget(l
 // split returns the children of a packed container and, for an object, their names.
 func (s *source) split(packed []byte) (children, names []byte) {
 	if packed[0] == jsonpack.TagShapedObject {
-		return jsonpack.Children(packed), s.shapes.Names(jsonpack.ShapeOf(packed))
+		return jsonpack.Children(packed), s.shapes.Shape(jsonpack.ShapeOf(packed)).Names
 	}
 	return jsonpack.Split(packed)
 }
@@ -127,67 +127,55 @@ func (v Value) Member(name []byte) Value {
 func (v Value) Element(index int) Value { return v.Child(jsonpath.Step{Index: index}) }
 
 // Child returns the child that a step selects, or none.
-func (v Value) Child(step jsonpath.Step) Value {
-	s := v.source
-	if !v.isNode() {
-		at := s.offsetOf(v.packed, &step)
-		if at == 0 {
+func (v Value) Child(step jsonpath.Step) Value { return v.At([]jsonpath.Step{step}) }
+
+// At returns the value that steps lead to, or none.
+func (v Value) At(steps []jsonpath.Step) Value {
+	packed, s := v.packed, v.source
+	for i := range steps {
+		if packed[0] == jsonpack.TagLink {
+			if packed = s.node(packed).child(s.arena, &steps[i]); packed == nil {
+				return Value{}
+			}
+		} else if at := s.offsetOf(packed, &steps[i]); at != 0 {
+			packed = packed[at:]
+		} else {
 			return Value{}
 		}
-		return s.resolve(v.packed[at:])
-	}
-	switch n := s.node(v.packed); {
-	case step.Name == nil && n.array != nil && within(&step, n.array.items.Len()):
-		return s.resolve(n.array.items.At(s.arena, step.Index))
-	case step.Name != nil && n.object != nil:
-		if packed, _ := n.object.Find(s.arena, step.Name); packed != nil {
-			return s.resolve(packed)
+		if packed[0] == jsonpack.TagLink {
+			packed = s.unbox(packed)
 		}
 	}
-	return Value{}
+	return Value{packed, s}
 }
 
-// offsetOf returns where a child lies in a packed value, or 0 if there is no
-// such child. It makes a negative index absolute.
+// offsetOf returns where a child lies in a packed value, or 0 if there is none.
 func (s *source) offsetOf(packed []byte, step *jsonpath.Step) int {
 	position := -1
 	switch tag := packed[0]; {
 	case step.Name == nil:
-		if (tag == jsonpack.TagArray || tag == jsonpack.TagOversizeArray) && within(step, jsonpack.ArrayLen(packed)) {
-			position = step.Index
+		if tag == jsonpack.TagArray || tag == jsonpack.TagOversizeArray {
+			position = positionOf(step.Index, jsonpack.ArrayLen(packed))
 		}
 	case tag == jsonpack.TagShapedObject:
-		position = jsonpack.FindName(s.shapes.Names(jsonpack.ShapeOf(packed)), step.Name)
+		position = jsonpack.FindName(s.shapes.Shape(jsonpack.ShapeOf(packed)).Names, step.Name)
 	case tag == jsonpack.TagNamedObject || tag == jsonpack.TagOversizeObject:
 		_, names := jsonpack.Split(packed)
 		position = jsonpack.FindName(names, step.Name)
 	}
-	if position < 0 {
-		return 0
-	}
-	return jsonpack.HeaderSize + jsonpack.Skip(packed[jsonpack.HeaderSize:], position)
+	return jsonpack.ChildOffset(packed, position)
 }
 
-// within reports whether an array of this length has the step's index, and if
-// so makes it absolute.
-func within(step *jsonpath.Step, length int) bool {
-	if step.Index >= length || step.Index < -length {
-		return false
+// positionOf returns an index counted from the start. It is negative if an array
+// of this length has no such element.
+func positionOf(index, length int) int {
+	switch {
+	case index < 0:
+		return index + length
+	case index >= length:
+		return -1
 	}
-	if step.Index < 0 {
-		step.Index += length
-	}
-	return true
-}
-
-// At returns the value that steps lead to, or none.
-func (v Value) At(steps []jsonpath.Step) Value {
-	for _, step := range steps {
-		if v = v.Child(step); !v.Exists() {
-			break
-		}
-	}
-	return v
+	return index
 }
 
 // Children yields the children of a container in order, each with the step that
@@ -197,23 +185,24 @@ func (v Value) Children(yield func(jsonpath.Step, Value) bool) { v.ChildrenFrom(
 // ChildrenFrom is Children for an array's elements from an index on.
 func (v Value) ChildrenFrom(index int, yield func(jsonpath.Step, Value) bool) {
 	s := v.source
+	resolved := func(step jsonpath.Step, run []byte) bool { return yield(step, s.resolve(run)) }
 	if v.isNode() {
-		s.node(v.packed).each(s.arena, index, func(step jsonpath.Step, run []byte) bool {
-			return yield(step, s.resolve(run))
-		})
-		return
+		s.node(v.packed).each(s.arena, index, resolved)
+	} else if jsonpack.MayNest(v.packed[0]) {
+		s.eachPacked(v.packed, index, resolved)
 	}
-	if !jsonpack.MayNest(v.packed[0]) {
-		return
-	}
-	rest, names := s.split(v.packed)
+}
+
+// eachPacked is node.each for a packed container.
+func (s *source) eachPacked(packed []byte, index int, yield func(jsonpath.Step, []byte) bool) {
+	rest, names := s.split(packed)
 	for rest = rest[jsonpack.Skip(rest, index):]; len(rest) > 0; index++ {
 		step := jsonpath.Step{Index: index}
 		if len(names) > 0 {
 			step.Index = 0
 			step.Name, names = jsonpack.NextName(names)
 		}
-		if !yield(step, s.resolve(rest)) {
+		if !yield(step, rest) {
 			return
 		}
 		rest = rest[jsonpack.Size(rest):]

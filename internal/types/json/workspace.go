@@ -1,6 +1,7 @@
 package json
 
 import (
+	"github.com/trellis-store/trellis/internal/bufpool"
 	"github.com/trellis-store/trellis/internal/jsonpack"
 	"github.com/trellis-store/trellis/internal/jsonpath"
 	"github.com/trellis-store/trellis/internal/types/json/shape"
@@ -22,11 +23,18 @@ type Workspace struct {
 	opened  int
 	eval    evaluator
 	repeats repeatFinder
+
+	// parsed is the start of the value that was parsed last, if parsedShapes lists
+	// its shapes. That spares a walk when it is stored.
+	parsed       *byte
+	parsedShapes []shape.ID
+	// guesses holds the shape last seen in each context; see parser.object.
+	guesses *[256]*shape.Shape
 }
 
 // NewWorkspace returns a Workspace for a caller that keeps it between commands.
 func (s *Store) NewWorkspace() *Workspace {
-	return &Workspace{store: s, shapes: s.shapes.NewSession(), origin: source{shapes: &s.shapes.Table}}
+	return &Workspace{store: s, shapes: s.shapes.NewSession(), origin: source{shapes: &s.shapes.Table}, guesses: new([256]*shape.Shape)}
 }
 
 // Acquire returns a Workspace from a pool. The caller must call Release.
@@ -41,20 +49,34 @@ func (w *Workspace) Release() {
 	w.store.workspaces.Put(w)
 }
 
-// Buffers above these sizes are left to the collector.
+// Buffers above these sizes are not kept between commands.
 const (
-	maxKeptBytes = 2 << 20
+	maxKeptBytes = 256 << 10
 	maxKeptItems = 8 << 10
 )
 
 // Reset ends a command.
 func (w *Workspace) Reset() {
 	w.shapes.Close()
-	w.lifted, w.opened = false, 0
-	w.values, w.steps, w.names = w.values[:0], w.steps[:0], w.names[:0]
+	w.lifted, w.opened, w.parsed = false, 0, nil
+	w.values, w.steps = w.values[:0], w.steps[:0]
 	if cap(w.values)+cap(w.scratch)+cap(w.names)+cap(w.eval.text[0])+cap(w.eval.text[1]) > maxKeptBytes ||
 		cap(w.steps)+cap(w.eval.values)+cap(w.eval.locations)+len(w.docs) > maxKeptItems {
-		*w = Workspace{store: w.store, shapes: w.shapes, origin: w.origin}
+		w.shed()
+	}
+}
+
+// shed lets go of all buffers.
+func (w *Workspace) shed() {
+	bufpool.Put(w.values)
+	*w = Workspace{store: w.store, shapes: w.shapes, origin: w.origin, guesses: w.guesses}
+}
+
+// reserve makes room for about n more bytes of detached values.
+func (w *Workspace) reserve(n int) {
+	if cap(w.values)-len(w.values) < n {
+		// Earlier values stay where they are, so they need no copying.
+		w.values = bufpool.Get(max(n, min(2*cap(w.values), maxKeptBytes/2)))
 	}
 }
 
@@ -156,12 +178,12 @@ func (w *Workspace) appendCopy(dst []byte, v Value, r *rewriter, dropNulls bool)
 // have one. It takes no reference to the shape.
 func (w *Workspace) closeObject(buf []byte, start int, names []byte, count int, oversizeChild bool) (_ []byte, oversize bool) {
 	if count > 0 && !oversizeChild && jsonpack.CanShape(count, len(buf)-start) {
-		id, ok := w.shapes.Find(names)
-		if !ok {
-			id, ok = w.shapes.Offer(names)
+		found := w.shapes.Find(names)
+		if found == nil {
+			found = w.shapes.Offer(names)
 		}
-		if ok {
-			jsonpack.CloseShaped(buf, start, id)
+		if found != nil {
+			jsonpack.CloseShaped(buf, start, found.ID)
 			return buf, false
 		}
 	}

@@ -31,36 +31,37 @@ func (s *Session) Open() {
 	}
 }
 
-// Find returns the shape that has these names.
-func (s *Session) Find(names []byte) (ID, bool) {
+// Find returns the shape that has these names, or nil.
+func (s *Session) Find(names []byte) *Shape {
 	s.Open()
 	found, _ := s.registry.current.Load().find(names, maphash.Bytes(s.registry.seed, names))
-	if found == nil {
-		return 0, false
-	}
-	return found.id, true
+	return found
 }
 
-// Offer notes a list of distinct names for which Find had no shape, and
-// returns a new one if the list has earned it.
-func (s *Session) Offer(names []byte) (ID, bool) {
+// Valid reports whether a shape from an earlier use of the session still exists.
+func (s *Session) Valid(shape *Shape) bool {
+	s.Open()
+	return !shape.reclaimed
+}
+
+// Offer notes a list of distinct names for which Find had no shape. It returns a
+// new one if the list has earned it, and otherwise nil.
+func (s *Session) Offer(names []byte) *Shape {
 	r := s.registry
 	if len(names) > maxNamesLen || r.isFull() {
-		return 0, false
+		return nil
 	}
 	s.Open()
-	if hash := maphash.Bytes(r.seed, names); r.sighted(names, hash) {
-		if created := r.create(names, hash); created != nil {
-			return created.id, true
-		}
+	if hash := maphash.Bytes(r.seed, names); r.sighted(names, hash) && !hasLongName(names) {
+		return r.create(names, hash)
 	}
-	return 0, false
+	return nil
 }
 
-// Gain notes a new reference, which counts from Close on.
-func (s *Session) Gain(id ID) {
+// Gain notes new references, which count from Close on.
+func (s *Session) Gain(ids ...ID) {
 	s.Open()
-	s.gained = append(s.gained, id)
+	s.gained = append(s.gained, ids...)
 }
 
 // Lose notes the end of a reference.

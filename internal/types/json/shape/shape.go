@@ -20,6 +20,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/trellis-store/trellis/internal/jsonpack"
 )
 
 // ID identifies a shape.
@@ -28,9 +30,11 @@ type ID = uint16
 const (
 	maxShapes = math.MaxUint16
 	// maxBytes bounds the names of all shapes, and maxNamesLen those of one.
-	maxBytes    = 16 << 20
+	maxBytes    = 8 << 20
 	maxNamesLen = 4096
-	// Padding is the spare capacity after a shape's names, which lets readers
+	// MaxLabel is the length of the longest label.
+	MaxLabel = 130
+	// Padding is the spare capacity after a shape's labels, which lets readers
 	// copy them in blocks of a fixed size.
 	Padding = 32
 
@@ -45,31 +49,44 @@ const (
 	minIdle = 64
 )
 
-type shape struct {
-	names []byte
-	hash  uint64
-	id    ID
-	_     [64]byte // Keeps changes to refs from slowing lookups on other cores.
-	refs  atomic.Int64
+// Shape is a shared list of names. Its exported fields never change.
+type Shape struct {
+	ID    ID
+	Names []byte
+	// Labels holds the names as they are printed, each after its length:
+	//
+	//	labels = (len:u8 '"' name '"' ':')*
+	Labels []byte
+
+	hash      uint64
+	reclaimed bool
+	_         [64]byte // Keeps changes to refs from slowing reads on other cores.
+	refs      atomic.Int64
 }
 
-type entry struct {
-	names []byte
-	shape *shape
+func newShape(id ID, names []byte, hash uint64) *Shape {
+	s := &Shape{ID: id, Names: bytes.Clone(names), hash: hash}
+	s.Labels = make([]byte, 0, len(names)+3*jsonpack.CountNames(names)+Padding)
+	for len(names) > 0 {
+		var name []byte
+		name, names = jsonpack.NextName(names)
+		s.Labels = append(append(append(s.Labels, byte(len(name)+3), '"'), name...), '"', ':')
+	}
+	return s
 }
 
 // tables holds the shapes by id and by hash. Entries are only ever added. To
 // grow or to remove shapes, the registry switches to new tables.
 type tables struct {
-	byID   []entry
-	byHash []atomic.Pointer[shape]
+	byID   []*Shape
+	byHash []atomic.Pointer[Shape]
 }
 
 // Table resolves ids.
 type Table struct{ current atomic.Pointer[tables] }
 
-// Names returns the names of a shape that the caller knows to be in use.
-func (t *Table) Names(id ID) []byte { return t.current.Load().byID[id].names }
+// Shape returns a shape that the caller knows to be in use.
+func (t *Table) Shape(id ID) *Shape { return t.current.Load().byID[id] }
 
 // Freeze returns a table in which today's shapes stay valid for ever.
 func (t *Table) Freeze() *Table {
@@ -114,28 +131,28 @@ func (r *Registry) Len() (total, used int) {
 
 // rebuild switches to tables that hold the shapes in entries and have room for
 // at least size ids.
-func (r *Registry) rebuild(entries []entry, size int) {
+func (r *Registry) rebuild(entries []*Shape, size int) {
 	size = 1 << bits.Len(uint(max(size, 16)-1))
-	t := &tables{byID: make([]entry, size), byHash: make([]atomic.Pointer[shape], 2*size)}
+	t := &tables{byID: make([]*Shape, size), byHash: make([]atomic.Pointer[Shape], 2*size)}
 	for _, e := range entries {
-		if e.shape != nil {
-			t.add(e.shape)
+		if e != nil {
+			t.add(e)
 		}
 	}
 	r.current.Store(t)
 }
 
-func (t *tables) add(s *shape) {
-	t.byID[s.id] = entry{s.names, s}
-	_, slot := t.find(s.names, s.hash)
+func (t *tables) add(s *Shape) {
+	t.byID[s.ID] = s
+	_, slot := t.find(s.Names, s.hash)
 	slot.Store(s)
 }
 
 // find returns the shape with these names, or the free slot where it belongs.
-func (t *tables) find(names []byte, hash uint64) (*shape, *atomic.Pointer[shape]) {
+func (t *tables) find(names []byte, hash uint64) (*Shape, *atomic.Pointer[Shape]) {
 	for i := hash; ; i++ {
 		slot := &t.byHash[i&uint64(len(t.byHash)-1)]
-		if s := slot.Load(); s == nil || s.hash == hash && bytes.Equal(s.names, names) {
+		if s := slot.Load(); s == nil || s.hash == hash && bytes.Equal(s.Names, names) {
 			return s, slot
 		}
 	}
@@ -163,22 +180,32 @@ func suggestsIDs(names []byte) bool {
 	return digits*8 > len(names)
 }
 
+func hasLongName(names []byte) bool {
+	for len(names) > 0 {
+		var name []byte
+		if name, names = jsonpack.NextName(names); len(name)+len(`"":`) > MaxLabel {
+			return true
+		}
+	}
+	return false
+}
+
 func (r *Registry) isFull() bool { return r.count.Load() >= maxShapes || r.bytes.Load() >= maxBytes }
 
-func (r *Registry) create(names []byte, hash uint64) *shape {
+func (r *Registry) create(names []byte, hash uint64) *Shape {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	t := r.current.Load()
 	if s, _ := t.find(names, hash); s != nil || r.isFull() {
 		return s
 	}
-	for r.nextID < len(t.byID) && t.byID[r.nextID].shape != nil {
+	for r.nextID < len(t.byID) && t.byID[r.nextID] != nil {
 		r.nextID++
 	}
 	if r.nextID == len(t.byID) {
 		r.rebuild(t.byID, r.nextID+1)
 	}
-	s := &shape{names: append(make([]byte, 0, len(names)+Padding), names...), hash: hash, id: ID(r.nextID)}
+	s := newShape(ID(r.nextID), names, hash)
 	r.count.Add(1)
 	r.idle.Add(1)
 	r.bytes.Add(int64(len(names)))
@@ -189,7 +216,7 @@ func (r *Registry) create(names []byte, hash uint64) *shape {
 // Adjust changes the references to a shape. Outside a session, the caller must
 // already hold one.
 func (r *Registry) Adjust(id ID, delta int) {
-	switch r.current.Load().byID[id].shape.refs.Add(int64(delta)) {
+	switch r.current.Load().byID[id].refs.Add(int64(delta)) {
 	case 0:
 		r.idle.Add(1)
 	case int64(delta):
@@ -214,14 +241,14 @@ func (r *Registry) Tidy() {
 	size := 0
 	for id, e := range entries {
 		switch {
-		case e.shape == nil:
-		case e.shape.refs.Load() > 0:
+		case e == nil:
+		case e.refs.Load() > 0:
 			size = id + 1
 		default:
-			entries[id] = entry{}
+			entries[id], e.reclaimed = nil, true
 			r.count.Add(-1)
 			r.idle.Add(-1)
-			r.bytes.Add(-int64(len(e.names)))
+			r.bytes.Add(-int64(len(e.Names)))
 		}
 	}
 	r.nextID = 0

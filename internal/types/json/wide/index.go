@@ -45,7 +45,7 @@ func (x *index) free(a *mem.Arena) {
 
 // home returns the offset of the first entry to try for a hash, and its tag.
 func (x *index) home(hash uint64) (at int, tag uint32) {
-	i, _ := bits.Mul64(hash, uint64(x.size))
+	i, _ := bits.Mul64(hash>>32<<32, uint64(x.size))
 	return int(i) * entryBytes, max(uint32(hash&0xff), 1) << 24
 }
 
@@ -135,8 +135,26 @@ func (o *Object) maintainIndex(a *mem.Arena) {
 	}
 }
 
-// Prefetch starts loading the part of the index that a lookup of name reads.
-func (o *Object) Prefetch(a *mem.Arena, name []byte) {
-	at, _ := o.index.home(table.Hash(name))
-	a.PrefetchRange(o.index.ref, at, 8*entryBytes)
+// A Hint carries a name's hash from one stage of prefetching to the next. It has
+// HintBits bits.
+type Hint uint64
+
+// HintBits is the width of a Hint.
+const HintBits = 40
+
+// PrefetchIndex starts loading the part of the index that a lookup of name reads.
+func (o *Object) PrefetchIndex(a *mem.Arena, name []byte) Hint {
+	hash := table.Hash(name)
+	at, _ := o.index.home(hash)
+	a.PrefetchRange(o.index.ref, at, 4*entryBytes)
+	return Hint(hash>>32<<8 | hash&0xff)
+}
+
+// PrefetchBlock starts loading the block that probably holds the member, once
+// PrefetchIndex has had time to work.
+func (o *Object) PrefetchBlock(a *mem.Arena, h Hint) {
+	for id := range o.index.candidates(a, uint64(h>>8<<32|h&0xff)) {
+		a.Prefetch(o.blocks[id].ref)
+		return
+	}
 }

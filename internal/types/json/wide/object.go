@@ -30,7 +30,7 @@ import (
 
 const (
 	// blockBytes is how far a block is filled, and splitBytes how far it may grow.
-	blockBytes = 384
+	blockBytes = 256
 	splitBytes = 2 * blockBytes
 	// headerBytes is the size of a block on the Go heap.
 	headerBytes = 24
@@ -144,17 +144,9 @@ func (o *Object) findIn(a *mem.Arena, x *index, name []byte, hash uint64) ([]byt
 		if o.blocks[id].ref == 0 {
 			continue // The old index is not told of removals.
 		}
-		a.Prefetch(o.blocks[id].ref)
 		members := o.view(a, id)
-		for at := 0; at < len(members); {
-			other, rest := jsonpack.NextName(members[at:])
-			valueAt := len(members) - len(rest)
-			end := valueAt + jsonpack.Size(rest)
-			// Ids tend to differ in their last byte.
-			if n := len(name); len(other) == n && (n == 0 || other[n-1] == name[n-1] && string(other) == string(name)) {
-				return members[valueAt:end], Place{id, at, valueAt, end}
-			}
-			at = end
+		if at, valueAt, end := jsonpack.FindMember(members, name); end != 0 {
+			return members[valueAt:end], Place{id, at, valueAt, end}
 		}
 	}
 	return nil, Place{}
