@@ -38,14 +38,19 @@ func (t *Tree) Insert(a *mem.Arena, i int, item []byte) {
 	// round, so no node ever holds more than one entry too many.
 	for done := false; !done; {
 		done = t.insert(a, &t.root, t.count, i, item, where)
-		if len(t.root.entries) > fanout {
-			whole := newNode(a, t.root.entries)
-			clear(t.root.entries)
-			t.root.entries = append(t.root.entries[:0], whole)
-			t.root.splitChild(a, 0, where)
-		}
+		t.splitRoot(a, where)
 	}
 	t.count++
+}
+
+// splitRoot adds a level if the root has one entry too many.
+func (t *Tree) splitRoot(a *mem.Arena, where side) {
+	if len(t.root.entries) > fanout {
+		whole := newNode(a, t.root.entries)
+		clear(t.root.entries)
+		t.root.entries = append(t.root.entries[:0], whole)
+		t.root.splitChild(a, 0, where)
+	}
 }
 
 // insert adds item below n, which holds total items, or else splits the leaf

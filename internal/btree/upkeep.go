@@ -117,12 +117,3 @@ func (c *checker) leaf(e *entry, depth int) error {
 	}
 	return nil
 }
-
-// TrimLast gives up the spare room in the last leaf, which a tree that was filled
-// in one go may never need.
-func (t *Tree) TrimLast(a *mem.Arena) {
-	if t.count > 0 {
-		e, _ := t.find(t.count - 1)
-		e.trim(a)
-	}
-}

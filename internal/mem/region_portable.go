@@ -26,3 +26,6 @@ func (w *window) line(ref Ref, i int) *[LineBytes]byte {
 }
 
 func (*window) prefetch(Ref, int, int) {}
+
+// PrefetchValue starts loading a value on the Go heap, where the platform allows.
+func PrefetchValue[T any](*T) {}

@@ -33,5 +33,8 @@ func (w *window) prefetch(ref Ref, offset, n int) {
 	prefetchLines(uintptr(w.base)+uintptr(ref.address())+uintptr(offset), n)
 }
 
+// PrefetchValue starts loading a value on the Go heap.
+func PrefetchValue[T any](p *T) { prefetchLines(uintptr(unsafe.Pointer(p)), int(unsafe.Sizeof(*p))) }
+
 // prefetchLines prefetches each cache line that n bytes from start touch. It cannot fault.
 func prefetchLines(start uintptr, n int)

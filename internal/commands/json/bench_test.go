@@ -3,6 +3,7 @@ package jsoncmd_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime/pprof"
 	"strconv"
 	"strings"
 	"testing"
@@ -100,6 +101,7 @@ func (d dataset) run(b *testing.B) {
 				}
 				batches, size = append(batches, batch), size+len(batch)
 			}
+			pprof.SetGoroutineLabels(pprof.WithLabels(b.Context(), pprof.Labels("benchmark", b.Name())))
 			var out []byte
 			for client := store.Client("main"); b.Loop(); requests += pipeline {
 				for out = client.Serve(batches[requests/pipeline%len(batches)], out[:0]); client.HasBacklog(); {

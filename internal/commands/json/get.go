@@ -34,6 +34,9 @@ const (
 )
 
 func runGet(r request) error {
+	if len(r.Args) == 2 || len(r.Args) == 3 && isPunctuated(r.Args[2]) {
+		return r.getCompact()
+	}
 	var printer json.Printer
 	var room [4]int
 	paths, err := r.getOptions(&printer, room[:0])
@@ -50,13 +53,11 @@ func runGet(r request) error {
 	}
 	mark := r.Reply.BeginBulk()
 	printer.Limit = r.textLimit(root)
-	switch len(paths) {
-	case 0:
-		err = r.printMatches(&printer, root, len(r.Args), true)
-	case 1:
-		err = r.printMatches(&printer, root, paths[0], r.isLegacy(paths[0]))
-	default:
+	if len(paths) > 1 {
 		err = r.printByPath(&printer, root, paths)
+	} else {
+		pathAt := append(paths, len(r.Args))[0]
+		err = r.printPath(&printer, root, pathAt, r.isLegacy(pathAt))
 	}
 	if err == nil {
 		r.Reply.EndBulk(mark)
@@ -64,10 +65,54 @@ func runGet(r request) error {
 	return err
 }
 
+// isPunctuated reports whether an argument starts as a path may and no keyword does.
+func isPunctuated(arg []byte) bool { return len(arg) > 0 && arg[0] < 'A' }
+
+// getCompact is a short way to the reply for at most one path and no options.
+func (r request) getCompact() error {
+	root, err := r.read(r.Args[1])
+	if !root.Exists() {
+		r.Reply.Null()
+		return err
+	}
+	return r.showCompact(root, 2)
+}
+
+// showCompact writes the matches of the path at argument i as a string.
+func (r request) showCompact(root json.Value, i int) error {
+	path, err := r.path(i)
+	if err != nil {
+		return err
+	}
+	mark, legacy := r.Reply.BeginBulk(), r.isLegacy(i)
+	var v json.Value
+	if path.IsPlain() {
+		v = root.At(path.Steps)
+	}
+	// One value may fill the whole reply: shapes can make its text many times longer
+	// than the document.
+	fits := true
+	switch {
+	case !v.Exists():
+		err = r.printMatches(&json.Printer{Limit: r.textLimit(root)}, root, path, legacy)
+	case legacy:
+		r.Reply.Buf, fits = v.AppendUpTo(r.Reply.Buf, resp.MaxReplyBytes)
+	default:
+		var buf []byte
+		buf, fits = v.AppendUpTo(append(r.Reply.Buf, '['), resp.MaxReplyBytes)
+		r.Reply.Buf = append(buf, ']')
+	}
+	if !fits {
+		return resp.ErrReplyTooBig
+	}
+	r.Reply.EndBulk(mark)
+	return err
+}
+
 // getOptions sets the printer's layout, and appends the positions of the paths.
 func (r request) getOptions(printer *json.Printer, paths []int) ([]int, error) {
 	for i := 2; i < len(r.Args); i++ {
-		if arg := r.Args[i]; len(arg) > 0 && arg[0] < 'A' {
+		if arg := r.Args[i]; isPunctuated(arg) {
 			paths = append(paths, i)
 			continue
 		}
@@ -100,26 +145,28 @@ func (r request) textLimit(root json.Value) int {
 	return min(len(r.Reply.Buf)+allowance(root), resp.MaxReplyBytes)
 }
 
-// printMatches appends the text for the path at argument i: its first match if
-// legacy, and otherwise an array of all.
-func (r request) printMatches(p *json.Printer, root json.Value, i int, legacy bool) error {
-	matches, err := r.matches(root, i, legacy)
+// printPath is printMatches for the path at argument i.
+func (r request) printPath(p *json.Printer, root json.Value, i int, legacy bool) error {
+	path, err := r.path(i)
+	if err != nil {
+		return err
+	}
+	return r.printMatches(p, root, path, legacy)
+}
+
+// printMatches appends a path's first match if legacy, and otherwise an array of all.
+func (r request) printMatches(p *json.Printer, root json.Value, path json.Path, legacy bool) error {
+	matches, err := r.matches(root, path, legacy)
 	switch {
 	case err != nil:
 		return err
-	case legacy && len(matches) == 0:
+	case !legacy:
+		r.Reply.Buf = p.Array(r.Reply.Buf, matches)
+	case len(matches) == 0:
 		return errNoPath
-	case len(matches) == 1 && len(r.Args) <= 3:
-		// Shapes can make honest text many times longer than the document.
-		p.Limit = resp.MaxReplyBytes
+	default:
+		r.Reply.Buf = p.Value(r.Reply.Buf, matches[0])
 	}
-	buf := r.Reply.Buf
-	if legacy {
-		buf = p.Value(buf, matches[0])
-	} else {
-		buf = p.Array(buf, matches)
-	}
-	r.Reply.Buf = buf
 	switch {
 	case p.Err() == nil:
 		return nil
@@ -140,7 +187,7 @@ func (r request) printByPath(p *json.Printer, root json.Value, paths []int) erro
 			continue
 		}
 		r.Reply.Buf = p.Next(r.Reply.Buf, jsonpack.AppendEscaped(room[:0], r.Args[i]))
-		if err := r.printMatches(p, root, i, legacy); err != nil {
+		if err := r.printPath(p, root, i, legacy); err != nil {
 			return err
 		}
 	}
@@ -187,10 +234,7 @@ func runMGet(r request) error {
 		root, err := r.read(key)
 		start := len(r.Reply.Buf)
 		if root.Exists() {
-			mark := r.Reply.BeginBulk()
-			if err = r.printMatches(&json.Printer{Limit: r.textLimit(root)}, root, pathAt, r.isLegacy(pathAt)); err == nil {
-				r.Reply.EndBulk(mark)
-			}
+			err = r.showCompact(root, pathAt)
 		}
 		if err != nil && !errors.Is(err, errNoPath) && !errors.Is(err, resp.ErrWrongType) {
 			return err

@@ -57,8 +57,12 @@ func (r request) inspect(in inspection, show func(request, json.Value) (work int
 }
 
 func (r request) showMatches(root json.Value, pathAt int, in inspection, show func(request, json.Value) (work int)) error {
+	path, err := r.path(pathAt)
+	if err != nil {
+		return err
+	}
 	legacy := r.isLegacy(pathAt)
-	matches, err := r.matches(root, pathAt, legacy)
+	matches, err := r.matches(root, path, legacy)
 	switch {
 	case err != nil:
 		return err

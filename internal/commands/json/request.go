@@ -60,12 +60,8 @@ func (r request) path(i int) (json.Path, error) {
 	return r.w.ParsePath(r.Args[i])
 }
 
-// matches returns what the path at argument i selects: with firstOnly, at most one.
-func (r request) matches(root json.Value, i int, firstOnly bool) ([]json.Value, error) {
-	path, err := r.path(i)
-	if err != nil {
-		return nil, err
-	}
+// matches returns what a path selects: with firstOnly, at most one value.
+func (r request) matches(root json.Value, path json.Path, firstOnly bool) ([]json.Value, error) {
 	if firstOnly {
 		return r.w.SelectUpTo(root, path, 1)
 	}
@@ -184,7 +180,17 @@ func (r request) apply(outcomes []outcome, u *update, change func(*json.Doc, jso
 	if !d.Exists() {
 		return nil, errNoKey
 	}
-	locations, err := r.locate(d, u.pathAt)
+	path, err := r.path(u.pathAt)
+	if err != nil {
+		return nil, err
+	}
+	if path.IsPlain() {
+		if v := d.At(path.Steps); v.Exists() && u.target.accepts(v) {
+			result, err := change(d, path.Steps, v)
+			return append(outcomes, outcome{true, result}), r.commit(u.event, err, d)
+		}
+	}
+	locations, err := d.Locate(path)
 	if err == nil {
 		err = r.checkCopies(len(locations), u.stored)
 	}

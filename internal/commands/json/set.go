@@ -63,43 +63,50 @@ func (r request) assign(d *json.Doc, a *assignment) (done bool, err error) {
 		}
 		return true, d.Replace(nil, a.value)
 	}
-	if a.onlyNew && !a.path.IsPlain() {
+	if a.path.IsPlain() {
+		switch exists := d.At(a.path.Steps).Exists(); {
+		case exists && !a.onlyNew:
+			return true, a.write(d, a.path.Steps)
+		case !exists && !a.onlyExisting:
+			return addMember(d, a)
+		}
+		return false, nil
+	}
+	if a.onlyNew {
 		return false, errNotPlain
 	}
 	locations, err := d.Locate(a.path)
 	switch {
-	case err != nil || len(locations) > 0 && a.onlyNew || len(locations) == 0 && a.onlyExisting:
+	case err != nil || len(locations) == 0 && a.onlyExisting:
 		return false, err
 	case len(locations) == 0:
-		return addMember(d, a)
+		return false, errNotPlain
 	}
 	if err := r.checkCopies(len(locations), r.Args[a.valueAt:a.valueAt+1]); err != nil {
 		return false, err
 	}
 	// Only depth can make a change fail, and then the first one does.
-	return true, deepestFirst(locations, func(i int) error {
-		if a.merge {
-			return d.Merge(locations[i], a.value)
-		}
-		return d.Replace(locations[i], a.value)
-	})
+	return true, deepestFirst(locations, func(i int) error { return a.write(d, locations[i]) })
 }
 
-// addMember stores the value of an assignment that matched nothing.
-func addMember(d *json.Doc, a *assignment) (done bool, err error) {
-	if !a.path.IsPlain() {
-		return false, errNotPlain
+func (a *assignment) write(d *json.Doc, at json.Location) error {
+	if a.merge {
+		return d.Merge(at, a.value)
 	}
+	return d.Replace(at, a.value)
+}
+
+// addMember stores the value of an assignment whose plain path matched nothing.
+func addMember(d *json.Doc, a *assignment) (done bool, err error) {
 	last := len(a.path.Steps) - 1
-	name := a.path.Steps[last].Name
+	parent, name := a.path.Steps[:last], a.path.Steps[last].Name
 	if name == nil {
 		return false, errNoElement
 	}
-	parents, err := d.Locate(json.Path{Steps: a.path.Steps[:last]})
-	if len(parents) == 0 || d.At(parents[0]).Kind() != json.Object {
-		return false, err
+	if v := d.At(parent); !v.Exists() || v.Kind() != json.Object {
+		return false, nil
 	}
-	return true, d.AddMember(parents[0], name, a.value)
+	return true, d.AddMember(parent, name, a.value)
 }
 
 func runSet(r request) error {

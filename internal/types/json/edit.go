@@ -108,6 +108,12 @@ func (w *Workspace) admit(depth int, v Value) (Value, error) {
 // Replace stores v in place of the value at a location. At the root it also
 // creates a missing document.
 func (d *Doc) Replace(at Location, v Value) error {
+	if v.source == &d.w.origin && !d.recording && len(at) > 0 && isPlainScalar(v.packed) && d.find(at) && isPlainScalar(d.site.value()) {
+		// Neither value holds shapes or nodes.
+		d.put(at, jsonpack.Trim(v.packed))
+		d.settle()
+		return nil
+	}
 	v, err := d.w.admit(len(at), v)
 	if err != nil {
 		return err

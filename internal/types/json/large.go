@@ -255,6 +255,15 @@ func (array *longArray) padded(run []byte, room *[maxPaddedWidth]byte) []byte {
 	return room[:array.width]
 }
 
+// An item may have up to one part in spareShare to spare after its run. Changes of
+// size within that move nothing else in the leaf.
+const spareShare = 6
+
+// keepsItem reports whether an item is the right size for a changed run.
+func (array *longArray) keepsItem(itemLen, runLen int) bool {
+	return runLen <= itemLen && (itemLen <= array.width || itemLen-runLen <= runLen/spareShare)
+}
+
 func (array *longArray) insert(a *mem.Arena, index int, run []byte) {
 	var room [maxPaddedWidth]byte
 	array.items.Insert(a, index, array.padded(run, &room))

@@ -87,6 +87,8 @@ func isRun(packed []byte) bool {
 	return !jsonpack.IsOversize(packed[0]) && jsonpack.Size(packed) <= maxRun
 }
 
+func isPlainScalar(packed []byte) bool { return packed[0] < jsonpack.TagLink }
+
 // fit returns an owned value as a run: the value itself, or bytes in the scratch
 // buffer that have taken over from it.
 func (d *Doc) fit(packed []byte) []byte {
@@ -165,12 +167,15 @@ func (d *Doc) nextRun(room *[]byte, values []byte) (run, rest []byte) {
 func (d *Doc) newLongArray(room, elements []byte) *longArray {
 	arena := d.nodes().arena
 	array := &longArray{items: btree.New(btree.MediumLeaves), width: paddedWidth(elements)}
-	for len(elements) > 0 {
-		var run []byte
-		run, elements = d.nextRun(&room, elements)
-		array.insert(arena, array.items.Len(), run)
-	}
-	array.items.TrimLast(arena)
+	array.items.AppendAll(arena, func(yield func([]byte) bool) {
+		var padding [maxPaddedWidth]byte
+		for more := true; more && len(elements) > 0; {
+			var run []byte
+			run, elements = d.nextRun(&room, elements)
+			array.bytes += len(run)
+			more = yield(array.padded(run, &padding))
+		}
+	})
 	return array
 }
 

@@ -17,10 +17,7 @@ func Prefetch(o cell.Object, path []byte, last, stage int, note *uint64) (more b
 		return false
 	}
 	if stage > 0 {
-		if id := *note >> wide.HintBits; id < uint64(len(l.nodes)) && l.nodes[id].object != nil {
-			l.nodes[id].object.PrefetchBlock(l.arena, wide.Hint(*note&(1<<wide.HintBits-1)))
-		}
-		return false
+		return l.prefetchMember(stage, note)
 	}
 	var room [8]jsonpath.Step
 	steps, _ := jsonpath.ParsePlain(room[:0], path)
@@ -44,8 +41,23 @@ func Prefetch(o cell.Object, path []byte, last, stage int, note *uint64) (more b
 	case n.box != 0:
 		l.arena.Prefetch(n.box)
 	case len(steps) > 0:
-		*note = uint64(jsonpack.LinkTarget(packed))<<wide.HintBits | uint64(n.object.PrefetchIndex(l.arena, steps[0].Name))
+		*note = uint64(jsonpack.LinkTarget(packed))<<wide.HintBits | n.object.Prefetch(l.arena, steps[0].Name)
 		return true
+	}
+	return false
+}
+
+// prefetchMember runs the later stages for a wide object. The note holds the
+// object's number above its hint.
+func (l *large) prefetchMember(stage int, note *uint64) (more bool) {
+	id, hint := *note>>wide.HintBits, *note&(1<<wide.HintBits-1)
+	switch {
+	case id >= uint64(len(l.nodes)) || l.nodes[id].object == nil:
+	case stage == 1:
+		*note = id<<wide.HintBits | l.nodes[id].object.PrefetchHeader(l.arena, hint)
+		return true
+	default:
+		l.nodes[id].object.PrefetchBlock(l.arena, hint)
 	}
 	return false
 }

@@ -1,6 +1,7 @@
 package json
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -16,6 +17,13 @@ var ErrTextTooLong = errors.New("JSON text too long")
 func (v Value) AppendJSON(dst []byte) []byte {
 	p := printer{source: v.source, spillAt: math.MaxInt}
 	return p.value(dst, v.packed)
+}
+
+// AppendUpTo is AppendJSON that gives up once dst holds about limit bytes.
+func (v Value) AppendUpTo(dst []byte, limit int) (_ []byte, complete bool) {
+	p := printer{source: v.source, spillAt: limit}
+	dst = p.value(dst, v.packed)
+	return dst, p.err == nil
 }
 
 // String returns v as compact JSON text.
@@ -242,6 +250,9 @@ func (p *Printer) Close(dst []byte, bracket byte) []byte {
 
 // Array appends an array of values.
 func (p *Printer) Array(dst []byte, values []Value) []byte {
+	if len(values) == 1 && p.isCompact() {
+		return append(p.Value(append(dst, '['), values[0]), ']')
+	}
 	dst = p.Open(dst, '[')
 	for _, v := range values {
 		if dst = p.Value(p.Next(dst, nil), v); p.err != nil {
@@ -257,12 +268,10 @@ func (p *Printer) Value(dst []byte, v Value) []byte {
 		return dst
 	}
 	if p.isCompact() || !jsonpack.MayNest(v.packed[0]) {
-		compact := printer{source: v.source, spillAt: p.Limit}
-		if p.Limit == 0 {
-			compact.spillAt = math.MaxInt
+		var complete bool
+		if dst, complete = v.AppendUpTo(dst, cmp.Or(p.Limit, math.MaxInt)); !complete {
+			p.err = ErrTextTooLong
 		}
-		dst = compact.value(dst, v.packed)
-		p.err = compact.err
 		return dst
 	}
 	brackets := "[]"

@@ -24,7 +24,8 @@ const (
 
 // Path is a parsed path. It may refer to the text that it was parsed from.
 type Path struct {
-	// Steps is the plain start of the path, or all of it if IsPlain.
+	// Steps is the plain start of the path. If IsPlain it is all of it, and belongs
+	// to the caller, who may use it as a Location in one document.
 	Steps []jsonpath.Step
 	rest  *jsonpath.Path
 }
@@ -48,7 +49,7 @@ func (w *Workspace) ParsePath(text []byte) (Path, error) {
 		return Path{}, err
 	}
 	if compiled.IsPlain() {
-		return Path{Steps: compiled.Steps}, nil
+		return Path{Steps: w.keepLocation(compiled.Steps)}, nil
 	}
 	return Path{compiled.Steps, compiled}, nil
 }
@@ -122,7 +123,7 @@ type evaluator struct {
 	numbers   []byte    // Results of functions.
 	text      [2][]byte // Unescaped strings.
 	pattern   dynamicPattern
-	positions [32]position
+	positions *[256]position
 }
 
 // run applies the segments of path to v. If wanted is not 0, so many matches do.
@@ -211,14 +212,14 @@ type position struct {
 
 // child is Value.Child for a step of a compiled path.
 func (e *evaluator) child(v Value, step *jsonpath.Step) Value {
-	if v.packed[0] != jsonpack.TagShapedObject || step.Name == nil {
+	if v.packed[0] != jsonpack.TagShapedObject || len(step.Name) == 0 {
 		if step.Name != nil && v.packed[0] == jsonpack.TagArray {
 			return Value{}
 		}
 		return v.Child(*step)
 	}
 	s := v.source.shapes.Shape(jsonpack.ShapeOf(v.packed))
-	known := &e.positions[(int(s.ID)+len(step.Name)*7)%len(e.positions)]
+	known := &e.positions[uint8(s.ID)*37+step.Name[0]*5+step.Name[len(step.Name)-1]]
 	if known.step != step || known.shape != s {
 		*known = position{step, s, jsonpack.FindName(s.Names, step.Name)}
 	}

@@ -119,6 +119,10 @@ func (d *Doc) put(at Location, run []byte) {
 		return
 	case s.holder == inCell && used+growth <= maxRun:
 		target = d.cell.Splice(s.offset, oldSize, len(run))
+	case s.holder == inArray && d.large.nodes[s.node].array.keepsItem(len(s.run), used+growth):
+		d.large.nodes[s.node].array.bytes += growth
+		target = d.editRun(at)
+		copy(target[s.offset+len(run):], target[s.offset+oldSize:used])
 	case s.holder == inBox && s.staysInBox(growth):
 		box := &d.large.nodes[s.node].box
 		*box, target = d.source.arena.Splice(*box, used, s.offset, oldSize, len(run))
@@ -176,7 +180,11 @@ func (d *Doc) replaceRun(at Location, packed []byte) {
 	case inArray:
 		var room [maxPaddedWidth]byte
 		array := d.large.nodes[s.node].array
-		array.items.Replace(d.source.arena, at[len(at)-1].Index, array.padded(run, &room))
+		item := array.padded(run, &room)
+		if spare := min(len(run)/spareShare/2, maxRun-len(run)); growth > 0 && len(run) > maxPaddedWidth {
+			item = append(item, make([]byte, spare)...)
+		}
+		array.items.Replace(d.source.arena, at[len(at)-1].Index, item)
 		array.bytes += growth
 	case inObject:
 		d.large.nodes[s.node].object.Replace(d.source.arena, s.place, run)

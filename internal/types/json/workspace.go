@@ -34,7 +34,8 @@ type Workspace struct {
 
 // NewWorkspace returns a Workspace for a caller that keeps it between commands.
 func (s *Store) NewWorkspace() *Workspace {
-	return &Workspace{store: s, shapes: s.shapes.NewSession(), origin: source{shapes: &s.shapes.Table}, guesses: new([256]*shape.Shape)}
+	return &Workspace{store: s, shapes: s.shapes.NewSession(), origin: source{shapes: &s.shapes.Table}, guesses: new([256]*shape.Shape),
+		eval: evaluator{positions: new([256]position)}}
 }
 
 // Acquire returns a Workspace from a pool. The caller must call Release.
@@ -69,7 +70,7 @@ func (w *Workspace) Reset() {
 // shed lets go of all buffers.
 func (w *Workspace) shed() {
 	bufpool.Put(w.values)
-	*w = Workspace{store: w.store, shapes: w.shapes, origin: w.origin, guesses: w.guesses}
+	*w = Workspace{store: w.store, shapes: w.shapes, origin: w.origin, guesses: w.guesses, eval: evaluator{positions: w.eval.positions}}
 }
 
 // reserve makes room for about n more bytes of detached values.

@@ -135,26 +135,31 @@ func (o *Object) maintainIndex(a *mem.Arena) {
 	}
 }
 
-// A Hint carries a name's hash from one stage of prefetching to the next. It has
-// HintBits bits.
-type Hint uint64
-
-// HintBits is the width of a Hint.
+// HintBits is the width of the hints that the stages of Prefetch pass on.
 const HintBits = 40
 
-// PrefetchIndex starts loading the part of the index that a lookup of name reads.
-func (o *Object) PrefetchIndex(a *mem.Arena, name []byte) Hint {
+// Prefetch starts loading the part of the index that a lookup of name reads. Its
+// hint is for PrefetchHeader.
+func (o *Object) Prefetch(a *mem.Arena, name []byte) (hint uint64) {
 	hash := table.Hash(name)
 	at, _ := o.index.home(hash)
 	a.PrefetchRange(o.index.ref, at, 4*entryBytes)
-	return Hint(hash>>32<<8 | hash&0xff)
+	return hash>>32<<8 | hash&0xff
 }
 
-// PrefetchBlock starts loading the block that probably holds the member, once
-// PrefetchIndex has had time to work.
-func (o *Object) PrefetchBlock(a *mem.Arena, h Hint) {
-	for id := range o.index.candidates(a, uint64(h>>8<<32|h&0xff)) {
-		a.Prefetch(o.blocks[id].ref)
-		return
+// PrefetchHeader starts loading the header of the block that probably holds the
+// member. Its hint is for PrefetchBlock.
+func (o *Object) PrefetchHeader(a *mem.Arena, hint uint64) uint64 {
+	for id := range o.index.candidates(a, hint>>8<<32|hint&0xff) {
+		mem.PrefetchValue(&o.blocks[id])
+		return uint64(id)
+	}
+	return 0
+}
+
+// PrefetchBlock starts loading that block.
+func (o *Object) PrefetchBlock(a *mem.Arena, hint uint64) {
+	if hint < uint64(len(o.blocks)) && o.blocks[hint].ref != 0 {
+		a.Prefetch(o.blocks[hint].ref)
 	}
 }
