@@ -50,6 +50,23 @@ func (x *keyIndex[T]) remove(key dbKey, item T) {
 
 func (e *Engine) interestsIn(hash uint64) *interests { return &e.interests[e.Keys.ShardOf(hash)] }
 
+// AwaitedKeys counts the keys that clients are blocked on, and those of them whose
+// deletion would wake one.
+func (e *Engine) AwaitedKeys() (keys, onAnyChange int64) {
+	for i := range e.interests {
+		in := &e.interests[i]
+		in.mu.Lock()
+		keys += int64(len(in.waiters))
+		for _, queue := range in.waiters {
+			if slices.ContainsFunc(queue, func(wt *waiter) bool { return wt.onAnyChange }) {
+				onAnyChange++
+			}
+		}
+		in.mu.Unlock()
+	}
+	return keys, onAnyChange
+}
+
 // interestingKeys returns the keys of a database that are watched or waited for.
 func (e *Engine) interestingKeys(db int) (keys [][]byte) {
 	collect := func(k dbKey) {

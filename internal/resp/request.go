@@ -157,7 +157,7 @@ func AppendRequest[T string | []byte](dst []byte, args ...T) []byte {
 	w := Writer{Buf: dst}
 	w.Array(len(args))
 	for _, arg := range args {
-		appendBulk(&w, arg)
+		w.Bulk([]byte(arg))
 	}
 	return w.Buf
 }

@@ -3,8 +3,8 @@ package resp
 import (
 	"encoding/binary"
 	"slices"
-	"strconv"
 
+	"github.com/trellis-store/trellis/internal/mem"
 	"github.com/trellis-store/trellis/internal/numconv"
 )
 
@@ -29,7 +29,7 @@ func appendHeader(dst []byte, kind byte, n int64) []byte {
 	case u < 1000:
 		return append(dst, kind, byte('0'+u/100), byte('0'+u/10%10), byte('0'+u%10), '\r', '\n')
 	}
-	return append(strconv.AppendInt(append(dst, kind), n, 10), '\r', '\n')
+	return append(numconv.AppendInt(append(dst, kind), n), '\r', '\n')
 }
 
 // OK writes +OK.
@@ -78,11 +78,8 @@ func (w *Writer) Bool(b bool) {
 	}
 }
 
-// Bulk writes a string.
-func (w *Writer) Bulk(b []byte) { appendBulk(w, b) }
-
 // BulkString writes a string.
-func (w *Writer) BulkString(s string) { appendBulk(w, s) }
+func (w *Writer) BulkString(s string) { w.Bulk(mem.ViewBytes(s)) }
 
 // BulkStrings writes each text as a string, with no header.
 func (w *Writer) BulkStrings(texts ...string) {
@@ -91,8 +88,9 @@ func (w *Writer) BulkStrings(texts ...string) {
 	}
 }
 
-func appendBulk[T string | []byte](w *Writer, b T) {
-	const framing = 16
+// Bulk writes a string.
+func (w *Writer) Bulk(b []byte) {
+	const framing, short = 24, 16
 	if cap(w.Buf)-len(w.Buf) < len(b)+framing && !w.Grow(len(b)+framing) {
 		return
 	}
@@ -107,7 +105,12 @@ func appendBulk[T string | []byte](w *Writer, b T) {
 	} else {
 		n = len(appendHeader(room[:0], '$', int64(len(b))))
 	}
-	n += copy(room[n:], b)
+	if len(b) <= short && cap(b) >= short {
+		*(*[short]byte)(room[n:]) = [short]byte(b[:short]) // A fixed size needs no call; the excess is overwritten.
+	} else {
+		copy(room[n:], b)
+	}
+	n += len(b)
 	*(*[2]byte)(room[n:]) = [2]byte{'\r', '\n'}
 	w.Buf = w.Buf[:at+n+2]
 }
@@ -177,8 +180,8 @@ func (w *Writer) Grow(n int) bool {
 
 // BulkInt writes an integer as a string.
 func (w *Writer) BulkInt(n int64) {
-	var room [20]byte
-	w.Bulk(strconv.AppendInt(room[:0], n, 10))
+	var room [24]byte
+	w.Bulk(numconv.AppendInt(room[:0], n))
 }
 
 // Verbatim writes text meant for people, which RESP3 marks as such.

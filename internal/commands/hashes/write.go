@@ -1,8 +1,6 @@
 package hashes
 
 import (
-	"strconv"
-
 	"github.com/trellis-store/trellis/internal/engine"
 	"github.com/trellis-store/trellis/internal/numconv"
 	"github.com/trellis-store/trellis/internal/resp"
@@ -121,8 +119,8 @@ func runHIncrBy(c *engine.Call) error {
 	if n, ok = numconv.AddInt(n, by); !ok {
 		return resp.ErrOverflow
 	}
-	var room [20]byte
-	hash.Rewrite(k, c.Args[2], value, strconv.AppendInt(room[:0], n, 10))
+	var room [24]byte
+	hash.Rewrite(k, c.Args[2], value, numconv.AppendInt(room[:0], n))
 	c.Changed(k, "hincrby")
 	c.Reply.Int64(n)
 	return nil

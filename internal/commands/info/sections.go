@@ -99,6 +99,9 @@ func (r *Reporter) clients(s *Section) {
 	s.addInt("tracking_clients", 0)
 	s.addInt("pubsub_clients", subscribed)
 	s.addInt("watching_clients", watching)
+	awaited, onAnyChange := r.e.AwaitedKeys()
+	s.addInt("total_blocking_keys", awaited)
+	s.addInt("total_blocking_keys_on_nokey", onAnyChange)
 	s.addInt("total_watched_keys", watched)
 }
 
@@ -147,6 +150,7 @@ func (r *Reporter) stats(s *Section) {
 	s.addf("instantaneous_output_kbps", "%.2f", perSecond(now.outputBytes-r.earlier.outputBytes)/1024)
 	s.addInt("rejected_connections", connections.Rejected.Load())
 	s.addInt("expired_keys", stats.Expired)
+	s.addInt("expired_subkeys", stats.ExpiredParts)
 	s.addInt("evicted_keys", stats.Evicted)
 	s.addInt("keyspace_hits", stats.Hits)
 	s.addInt("keyspace_misses", stats.Misses)

@@ -1,7 +1,10 @@
 package sets
 
 import (
+	"github.com/trellis-store/trellis/internal/cell"
+	"github.com/trellis-store/trellis/internal/commands/collection"
 	"github.com/trellis-store/trellis/internal/engine"
+	"github.com/trellis-store/trellis/internal/mem"
 	"github.com/trellis-store/trellis/internal/resp"
 	"github.com/trellis-store/trellis/internal/types/set"
 )
@@ -15,17 +18,17 @@ var (
 )
 
 var algebraSpecs = []engine.Spec{
-	{Name: "SINTER", Arity: -2, Flags: engine.ReadOnly, Keys: sourceKeys, Run: replyWith(set.Intersect),
+	{Name: "SINTER", Arity: -2, Flags: engine.ReadOnly, Keys: sourceKeys, Run: replyWith(set.Intersection),
 		Doc: engine.Doc{Summary: "List the members that all the sets share.", Since: "1.0.0", Cost: "O(N) in the smallest set, per set", Syntax: "key [key ...]"}},
-	{Name: "SUNION", Arity: -2, Flags: engine.ReadOnly, Keys: sourceKeys, Run: replyWith(set.Unite),
+	{Name: "SUNION", Arity: -2, Flags: engine.ReadOnly, Keys: sourceKeys, Run: replyWith(set.Union),
 		Doc: engine.Doc{Summary: "List the members that any of the sets holds.", Since: "1.0.0", Cost: "O(N) in all members", Syntax: "key [key ...]"}},
-	{Name: "SDIFF", Arity: -2, Flags: engine.ReadOnly, Keys: sourceKeys, Run: replyWith(set.Subtract),
+	{Name: "SDIFF", Arity: -2, Flags: engine.ReadOnly, Keys: sourceKeys, Run: replyWith(set.Difference),
 		Doc: engine.Doc{Summary: "List the members that only the first set holds.", Since: "1.0.0", Cost: "O(N) in all members", Syntax: "key [key ...]"}},
-	{Name: "SINTERSTORE", Arity: -3, Flags: store, Keys: storeKeys, Run: storeWith(set.Intersect, "sinterstore"),
+	{Name: "SINTERSTORE", Arity: -3, Flags: store, Keys: storeKeys, Run: storeWith(set.Intersection, "sinterstore"),
 		Doc: engine.Doc{Summary: "Store the result of SINTER.", Since: "1.0.0", Cost: "O(N) in the smallest set, per set", Syntax: "destination key [key ...]"}},
-	{Name: "SUNIONSTORE", Arity: -3, Flags: store, Keys: storeKeys, Run: storeWith(set.Unite, "sunionstore"),
+	{Name: "SUNIONSTORE", Arity: -3, Flags: store, Keys: storeKeys, Run: storeWith(set.Union, "sunionstore"),
 		Doc: engine.Doc{Summary: "Store the result of SUNION.", Since: "1.0.0", Cost: "O(N) in all members", Syntax: "destination key [key ...]"}},
-	{Name: "SDIFFSTORE", Arity: -3, Flags: store, Keys: storeKeys, Run: storeWith(set.Subtract, "sdiffstore"),
+	{Name: "SDIFFSTORE", Arity: -3, Flags: store, Keys: storeKeys, Run: storeWith(set.Difference, "sdiffstore"),
 		Doc: engine.Doc{Summary: "Store the result of SDIFF.", Since: "1.0.0", Cost: "O(N) in all members", Syntax: "destination key [key ...]"}},
 	{Name: "SINTERCARD", Arity: -3, Flags: engine.ReadOnly, Keys: countedKeys, Run: runSInterCard,
 		Doc: engine.Doc{Summary: "Count the members that all the sets share, up to a limit.", Since: "7.0.0", Cost: "O(N) in the smallest set, per set", Syntax: "numkeys key [key ...] [LIMIT limit]"}},
@@ -33,15 +36,17 @@ var algebraSpecs = []engine.Spec{
 
 // combine opens the keys and yields the members of the result.
 func combine(c *engine.Call, op set.Operation, keys [][]byte, yield func([]byte) bool) error {
-	sets := make([]set.View, len(keys))
-	for i, key := range keys {
-		var err error
-		if sets[i], err = view(c, key); err != nil {
+	var heap *mem.Heap
+	sets := make([]set.View, 0, 8)
+	for _, key := range keys {
+		k, err := c.Read(key, cell.Set)
+		if err != nil {
 			return err
 		}
+		sets, heap = append(sets, set.Of(k)), k.Heap()
 		c.Done()
 	}
-	op(c.Open(c.Client.DB, keys[0], engine.ToPeek).Heap(), sets, yield)
+	op.Each(heap, sets, yield)
 	return nil
 }
 
@@ -70,14 +75,7 @@ func storeWith(op set.Operation, event string) func(*engine.Call) error {
 		}
 		k := c.Overwrite(c.Args[1])
 		existed := k.Exists()
-		n := result.Store(k)
-		if n > 0 {
-			k.SetExpireAtMs(0)
-			c.Changed(k, event)
-		} else if existed {
-			c.ChangedKey(k, "del")
-		}
-		c.Reply.Int(n)
+		collection.Stored(c, k, existed, event, result.Store(k))
 		return nil
 	}
 }
@@ -99,7 +97,7 @@ func runSInterCard(c *engine.Call) error {
 			return err
 		}
 	}
-	err = combine(c, set.Intersect, c.Args[2:2+keys], func([]byte) bool {
+	err = combine(c, set.Intersection, c.Args[2:2+keys], func([]byte) bool {
 		n++
 		return n != limit
 	})

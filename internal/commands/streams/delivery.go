@@ -42,14 +42,15 @@ func oneMore(deliveries int64) int64 { return min(deliveries, math.MaxInt64-1) +
 
 // claim is assign for an entry that makes the consumer active.
 func (d *delivery) claim(id stream.ID, deliveries int64) {
-	d.consumer.ActiveMs = d.c.NowMs()
+	d.consumer.ActiveMs, d.changed = d.c.NowMs(), true
 	d.assign(id, deliveries)
 }
 
-// assign makes an entry of the stream pending for the consumer.
+// assign makes an entry of the stream pending for the consumer. By itself it is
+// logged, but as in Redis does not count towards a snapshot.
 func (d *delivery) assign(id stream.ID, deliveries int64) {
 	d.g.SetPending(stream.Pending{ID: id, Owner: d.consumer, DeliveredMs: d.atMs, Deliveries: deliveries})
-	if d.changed = true; !d.logging || deliveries != d.deliveries {
+	if !d.logging || deliveries != d.deliveries {
 		d.endRow()
 		d.effect = d.c.Effect("XCLAIM").Bytes(d.k.Key()).String(d.g.Name).String(d.consumer.Name).Int(0)
 		d.deliveries, d.logging = deliveries, true

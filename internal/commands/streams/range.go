@@ -22,13 +22,10 @@ var rangeSpecs = []engine.Spec{
 const noLimit = math.MaxInt64
 
 // prefetchStart is the prefetch hook of commands whose second argument is an id.
-func prefetchStart(o cell.Object, args [][]byte, _ int, _ *uint64) bool {
-	if s, ok := o.(*stream.Stream); ok {
-		if id, err := parseFirst(args[2]); err == nil {
-			s.Prefetch(id)
-		}
-	}
-	return false
+func prefetchStart(o cell.Object, args [][]byte, stage int, _ *uint64) bool {
+	s, ok := o.(*stream.Stream)
+	id, err := parseFirst(args[2])
+	return ok && err == nil && s.Prefetch(id, stage)
 }
 
 func runXLen(c *engine.Call) error {

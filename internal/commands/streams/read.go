@@ -247,7 +247,7 @@ func (o *readOptions) deliverFresh(d *delivery, reply *readReply) {
 	idle, further := make([]stream.Pending, 0, 8), 0
 	if o.claims {
 		further = 2
-		for p := range d.g.ByIdleTime() {
+		for p := range d.g.ByIdleTime {
 			if int64(len(idle)) == o.count || !p.IdleFor(o.minIdleMs, c.NowMs()) {
 				break
 			}
@@ -306,7 +306,7 @@ func (d *delivery) replyHistory(after stream.ID, count int64) {
 // wakeToClaim has blocked readers run again when the first pending entry that
 // can be delivered will have been idle for minIdleMs.
 func (t target) wakeToClaim(minIdleMs int64) {
-	for p := range t.g.ByIdleTime() {
+	for p := range t.g.ByIdleTime {
 		if !t.s.Has(p.ID) {
 			continue
 		}

@@ -65,17 +65,6 @@ func (v *View) Len() int {
 	return v.run.len()
 }
 
-// Encoding returns Redis's name for the form that is closest to the hash's.
-func (v *View) Encoding() string {
-	switch {
-	case v.large != nil:
-		return "hashtable"
-	case v.timed != nil:
-		return "listpackex"
-	}
-	return "listpack"
-}
-
 // NextDueMs returns a time before which no field expires. It is table.Never
 // only if none does.
 func (v *View) NextDueMs() int64 {

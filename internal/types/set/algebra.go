@@ -3,16 +3,35 @@ package set
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/trellis-store/trellis/internal/mem"
+	"github.com/trellis-store/trellis/internal/numconv"
 	"github.com/trellis-store/trellis/internal/table"
 )
 
-// An Operation yields each member of a combination of sets once, until yield
-// returns false. It may reorder sets, of which there is at least one, and
-// borrow working memory from heap.
-type Operation func(heap *mem.Heap, sets []View, yield func(member []byte) bool)
+// An Operation is a way to combine sets.
+type Operation uint8
+
+// The operations.
+const (
+	Intersection Operation = iota // The members that are in every set.
+	Union                         // The members that are in any set.
+	Difference                    // The members that are in the first set only.
+)
+
+// Each yields each member of the result once, until yield returns false. It may
+// reorder sets, of which there is at least one, and borrow memory from heap.
+func (op Operation) Each(heap *mem.Heap, sets []View, yield func(member []byte) bool) {
+	switch op {
+	case Intersection:
+		slices.SortStableFunc(sets, bySize)
+		sift(sets[0], sets[1:], true, yield)
+	case Union:
+		unite(heap, sets, yield)
+	case Difference:
+		subtract(heap, sets, yield)
+	}
+}
 
 func bySize(a, b View) int { return cmp.Compare(a.Len(), b.Len()) }
 
@@ -28,14 +47,7 @@ func allIntegers(sets []View) bool {
 	return !slices.ContainsFunc(sets, func(v View) bool { return v.Len() > 0 && !holdsIntegers(v.packed) })
 }
 
-// Intersect is the Operation for the members that are in every set.
-func Intersect(_ *mem.Heap, sets []View, yield func([]byte) bool) {
-	slices.SortStableFunc(sets, bySize)
-	sift(sets[0], sets[1:], true, yield)
-}
-
-// Subtract is the Operation for the members that are in the first set only.
-func Subtract(heap *mem.Heap, sets []View, yield func([]byte) bool) {
+func subtract(heap *mem.Heap, sets []View, yield func([]byte) bool) {
 	first, others := sets[0], sets[1:]
 	if first.Len()*len(others) <= probesPerInsert*(first.Len()+totalLen(others)) {
 		sift(first, others, false, yield)
@@ -55,8 +67,7 @@ func Subtract(heap *mem.Heap, sets []View, yield func([]byte) bool) {
 // a working set. Past it, probing each set in turn would take quadratic time.
 const probesPerInsert = 4
 
-// Unite is the Operation for the members that are in any set.
-func Unite(heap *mem.Heap, sets []View, yield func([]byte) bool) {
+func unite(heap *mem.Heap, sets []View, yield func([]byte) bool) {
 	if allIntegers(sets) {
 		numbers := make([]int64, 0, totalLen(sets))
 		for _, v := range sets {
@@ -87,9 +98,9 @@ func Unite(heap *mem.Heap, sets []View, yield func([]byte) bool) {
 }
 
 func yieldIntegers(numbers []int64, yield func([]byte) bool) bool {
-	digits := make([]byte, 0, maxDigits)
+	digits := make([]byte, 0, digitsRoom)
 	for _, n := range numbers {
-		if !yield(strconv.AppendInt(digits, n, 10)) {
+		if !yield(numconv.AppendInt(digits, n)) {
 			return false
 		}
 	}

@@ -17,8 +17,8 @@ const (
 	repackAt = maxStrings / 2
 
 	stringsHeader = 2
-	// maxDigits is the longest text of an int64.
-	maxDigits = 20
+	// digitsRoom holds the text of any int64.
+	digitsRoom = 24
 )
 
 // integers is a set in the packed form for integers.

@@ -127,13 +127,13 @@ func TestAlgebraMatchesCounting(t *testing.T) {
 				}
 			}
 			b := NewBuilder(result.Heap())
-			op(result.Heap(), slices.Clone(sets), func(member []byte) bool { b.Add(member); return true })
+			op.Each(result.Heap(), slices.Clone(sets), func(member []byte) bool { b.Add(member); return true })
 			b.Store(result)
 			checkMembers(t, name, Of(result).All(), want)
 		}
-		check("union", Unite, func(string) bool { return true })
-		check("intersection", Intersect, func(m string) bool { return counts[m] == len(sets) })
-		check("difference", Subtract, func(m string) bool { return counts[m] == 1 && sets[0].Has([]byte(m)) })
+		check("union", Union, func(string) bool { return true })
+		check("intersection", Intersection, func(m string) bool { return counts[m] == len(sets) })
+		check("difference", Difference, func(m string) bool { return counts[m] == 1 && sets[0].Has([]byte(m)) })
 	})
 }
 

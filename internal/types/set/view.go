@@ -3,10 +3,10 @@ package set
 import (
 	"iter"
 	"math/rand/v2"
-	"strconv"
 
 	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/mem"
+	"github.com/trellis-store/trellis/internal/numconv"
 	"github.com/trellis-store/trellis/internal/table"
 )
 
@@ -44,17 +44,6 @@ func (v View) Len() int {
 	return int(v.packed[1])
 }
 
-// Encoding returns Redis's name for the form that is closest to the set's.
-func (v View) Encoding() string {
-	switch {
-	case v.large != nil:
-		return "hashtable"
-	case holdsIntegers(v.packed):
-		return "intset"
-	}
-	return "listpack"
-}
-
 // Has reports whether member is in the set.
 func (v View) Has(member []byte) bool {
 	switch {
@@ -90,9 +79,9 @@ func (v View) each(yield func([]byte) bool) bool {
 			}
 		}
 	case holdsIntegers(v.packed):
-		s, digits := integers(v.packed), make([]byte, 0, maxDigits)
+		s, digits := integers(v.packed), make([]byte, 0, digitsRoom)
 		for i := range s.len() {
-			if !yield(strconv.AppendInt(digits, s.at(i), 10)) {
+			if !yield(numconv.AppendInt(digits, s.at(i))) {
 				return false
 			}
 		}
@@ -126,7 +115,7 @@ func (v View) AppendRandom(dst []byte, random *rand.Rand) []byte {
 	}
 	i := random.IntN(v.Len())
 	if holdsIntegers(v.packed) {
-		return strconv.AppendInt(dst, integers(v.packed).at(i), 10)
+		return numconv.AppendInt(dst, integers(v.packed).at(i))
 	}
 	at := stringsHeader
 	for range i {

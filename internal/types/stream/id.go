@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
-	"strconv"
 
 	"github.com/trellis-store/trellis/internal/btree"
 	"github.com/trellis-store/trellis/internal/mem"
+	"github.com/trellis-store/trellis/internal/numconv"
 )
 
 // An ID names an entry. The zero ID comes before all entries.
@@ -44,7 +44,7 @@ func (id ID) Prev() (ID, bool) {
 
 // Append appends id as clients write it.
 func (id ID) Append(dst []byte) []byte {
-	return strconv.AppendUint(append(strconv.AppendUint(dst, id.Ms, 10), '-'), id.Seq, 10)
+	return numconv.AppendUint(append(numconv.AppendUint(dst, id.Ms), '-'), id.Seq)
 }
 
 // idBytes is the size of an ID at the start of a tree's item, where it is

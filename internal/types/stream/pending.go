@@ -123,18 +123,16 @@ func (g *Group) sortedByAge(onlyReleased bool) [][]byte {
 // ByIdleTime yields the pending entries from the longest idle on, the released
 // ones first. The group must not change meanwhile. The first use builds an
 // index, so it counts as a write.
-func (g *Group) ByIdleTime() iter.Seq[Pending] {
+func (g *Group) ByIdleTime(yield func(Pending) bool) {
 	if !g.tracksAge {
 		g.tracksAge = true
 		for _, item := range g.sortedByAge(false) {
 			g.indexAge(item)
 		}
 	}
-	return func(yield func(Pending) bool) {
-		for item := range g.byIdle.Items(g.arena, 0, g.byIdle.Len()) {
-			if p, _ := g.Pending(loadID(item[idBytes:])); !yield(p) {
-				return
-			}
+	for c := g.byIdle.Seek(g.arena, 0); c.Valid(); c.Next() {
+		if p, _ := g.Pending(loadID(c.Item()[idBytes:])); !yield(p) {
+			return
 		}
 	}
 }

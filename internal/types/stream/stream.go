@@ -17,8 +17,10 @@ const (
 	MaxEntryBytes = 1 << 30
 
 	maxBlockEntries = 1<<16 - 1
+	// cachedBlocks is how many blocks the tree can list and likely stay in the cache.
+	cachedBlocks = 1024
 	// streamBytes is what a Stream's own struct takes on the Go heap.
-	streamBytes = 160
+	streamBytes = 176
 )
 
 // A Stream is a stream with its groups. What its methods return or yield is
@@ -34,6 +36,7 @@ type Stream struct {
 	wakeAtMs int64
 	arena    mem.Arena
 	blocks   btree.Tree // Of base:ID ref.
+	tailBase ID         // No base is greater.
 	length   int
 	groups   []*Group // In the order of their names.
 }
@@ -155,26 +158,33 @@ func (s *Stream) addBlock(id ID, fields pairs, expectedSize int) {
 	id.store(item[:])
 	mem.StoreRef(item[idBytes:], ref)
 	s.blocks.Append(&s.arena, item[:])
+	s.tailBase = id
 }
 
 // locate returns a cursor at the last block whose base is at most id, which is
 // the only one that can hold it. Before all blocks, its index is -1.
 func (s *Stream) locate(id ID) btree.Cursor {
-	if tail := s.blocks.Seek(&s.arena, s.blocks.Len()-1); !tail.Valid() || !id.Less(loadID(tail.Item())) {
-		return tail
+	if !id.Less(s.tailBase) {
+		return s.blocks.Seek(&s.arena, s.blocks.Len()-1)
 	}
-	next, _ := id.Next() // There is one, as a base is greater.
+	next, _ := id.Next() // There is one, as tailBase is greater.
 	c := seek(&s.blocks, &s.arena, next)
 	c.Prev()
 	return c
 }
 
-// Prefetch starts loading the block that would hold id.
-func (s *Stream) Prefetch(id ID) {
+// Prefetch is one stage of loading the block that would hold id, and reports
+// whether there is another.
+func (s *Stream) Prefetch(id ID, stage int) (more bool) {
+	if stage == 0 && s.blocks.Len() > cachedBlocks {
+		s.blocks.PrefetchKey(&s.arena, id.Ms)
+		return true
+	}
 	if c := s.locate(id); c.Valid() {
 		_, ref, b := s.decodeItem(c.Item())
 		s.arena.PrefetchRange(ref, 0, min(len(b), maxBlockBytes))
 	}
+	return false
 }
 
 // Get loads the entry with an id into e, and reports whether there is one.

@@ -133,7 +133,7 @@ func (m *machine) ListByIdleTime(t *rapid.T) {
 		return cmp.Or(min(len(a.owner), 1)-min(len(b.owner), 1), int(a.deliveredMs-b.deliveredMs), a.turn-b.turn)
 	})
 	var got []ID
-	for p := range m.g.ByIdleTime() {
+	for p := range m.g.ByIdleTime {
 		got = append(got, p.ID)
 	}
 	if !slices.Equal(got, want) || !slices.Equal(m.g.Released(), want[:m.g.ReleasedCount()]) {
