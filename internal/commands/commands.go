@@ -38,7 +38,7 @@ func Install(e *engine.Engine, disk *persist.Manager) error {
 	admin.Install(e)
 	catalog.Install(e)
 	diagnostics.Install(e)
-	connection.Install(e, users.LogIn)
+	connection.Install(e, users)
 	jsoncmd.Install(e)
 	info.Install(e)
 	keys.Install(e)

@@ -41,12 +41,7 @@ var ErrUnknown = errors.New("unknown setting")
 // New returns the default settings.
 func New() *Config {
 	c := &Config{watchers: map[Value][]func() error{}}
-	c.settings = c.table()
-	for _, s := range redisOnlySettings() {
-		if c.Lookup(s.Name) == nil {
-			c.settings = append(c.settings, s)
-		}
-	}
+	c.settings = append(c.table(), redisOnlySettings()...)
 	for _, s := range c.settings {
 		if err := s.Value.parse(s.Default); err != nil {
 			panic(fmt.Sprintf("config: bad default for %s: %v", s.Name, err))

@@ -35,10 +35,25 @@ bio-cpulist,bio_cpulist=
 cluster-allow-pubsubshard-when-down=yes
 cluster-allow-reads-when-down=no
 cluster-allow-replica-migration=yes
+cluster-announce-bus-port=0
+cluster-announce-hostname=
+cluster-announce-human-nodename=
+cluster-announce-ip=
+cluster-announce-port=0
+cluster-announce-tls-port=0
+cluster-compatibility-sample-ratio=0
 cluster-config-file=nodes.conf
+cluster-link-sendbuf-limit=0b
 cluster-migration-barrier=1
 cluster-node-timeout=15000
+cluster-port=0
+cluster-preferred-endpoint-type=ip
+cluster-replica-no-failover,cluster-slave-no-failover=no
+cluster-replica-validity-factor,cluster-slave-validity-factor=10
 cluster-require-full-coverage=yes
+cluster-slot-migration-handoff-max-lag-bytes=1mb
+cluster-slot-migration-write-pause-timeout=10000
+cluster-slot-stats-enabled=no
 crash-log-enabled=yes
 crash-memcheck-enabled=yes
 disable-thp=yes
@@ -108,11 +123,14 @@ stream-node-max-entries=100
 syslog-facility=local0
 syslog-ident=redis
 tcp-backlog=511
+tls-client-cert-file=
+tls-client-key-file=
 tls-dh-params-file=
 tls-prefer-server-ciphers=no
 tls-session-cache-size=20480
 tls-session-cache-timeout=300
 tls-session-caching=yes
+vset-force-single-threaded-execution=no
 zset-max-listpack-entries,zset-max-ziplist-entries=128
 zset-max-listpack-value,zset-max-ziplist-value=64b
 `
@@ -137,7 +155,7 @@ var fixedSettings = []struct{ names, only, advice string }{
 	{"tls-ciphers", "", "Go's cipher suites are used; tls-protocols can require TLS 1.3"},
 	{"tls-ciphersuites", "", "Go's cipher suites are used"},
 	{"tls-cluster", "no", "Trellis runs as a single server"},
-	{"tls-key-file-pass", "", "give tls-key-file a key that is not encrypted"},
+	{"tls-key-file-pass,tls-client-key-file-pass", "", "give tls-key-file a key that is not encrypted"},
 	{"tls-replication", "no", "REPLICAOF does not use TLS"},
 }
 
@@ -150,7 +168,7 @@ func redisOnlySettings() (settings []*Setting) {
 	for line := range strings.Lines(strings.TrimSpace(inertDefaults)) {
 		names, text, _ := strings.Cut(strings.TrimSpace(line), "=")
 		traits := Inert | Live
-		if strings.HasSuffix(names, "name") || strings.HasSuffix(names, "-file") || strings.HasPrefix(names, "enable-") {
+		if strings.HasSuffix(names, "-file") || strings.HasPrefix(names, "enable-") {
 			traits = Inert // Nobody should be led to think that CONFIG SET moved a file or opened a door.
 		}
 		add(names, Setting{Value: valueLike(text), Default: strings.TrimSuffix(text, "|"), Traits: traits})

@@ -185,6 +185,7 @@ func (c *Config) table() []*Setting {
 		{"appenddirname", &c.AppendDirname, "appendonlydir", AtStart, "Folder of Redis's append-only files to import, relative to dir."},
 		{"appendfilename", &c.AppendFilename, "appendonly.aof", AtStart, "Name that those files start with, or the single file of Redis 6."},
 		{"replicaof", c.ReplicaOf.checkedBy(checkPrimary), "", AtStart, "Host and port of a Redis or Valkey server to follow."},
+		{"slaveof", &c.ReplicaOf, "", AtStart, "Another name for `replicaof`."},
 		{"masteruser", &c.MasterUser, "", Live, "User to log in as on that server."},
 		{"masterauth", &c.MasterAuth, "", Live | Secret, "Password on that server."},
 		{"rdb-target", c.RDBTarget.oneOf(rdb.TargetNames()...), "redis-8.8", Live, "Oldest server that must load what DUMP and SYNC write."},

@@ -101,6 +101,9 @@ func (v *Enum) oneOf(names ...string) *Enum {
 	return v
 }
 
+// Names returns the values that v can take.
+func (v *Enum) Names() []string { return v.names }
+
 // Index returns the position of the value among the names.
 func (v *Enum) Index() int { return int(v.index.Load()) }
 

@@ -23,6 +23,8 @@ type Spec struct {
 
 	// ExclusiveIf makes the command Exclusive for some arguments only.
 	ExclusiveIf func(args [][]byte) bool
+	// OnlyReadsIf, for a MayWrite command, reports that with these arguments it will not. One gate is held.
+	OnlyReadsIf func(args [][]byte) bool
 	// Prefetch, if set, is called before a batch runs when the first key holds an
 	// Object, to start loading what Run will read. It is called with stage 0, 1, ...
 	// for as long as it returns true, with other requests' calls in between to give
@@ -122,6 +124,16 @@ var CategoryNames = []string{
 	"json", "schema",
 }
 
+// Names returns the names of the categories in the set.
+func (c Category) Names() (names []string) {
+	for i, name := range CategoryNames {
+		if c>>i&1 == 1 {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // A Group is a family of commands, named as in COMMAND DOCS.
 type Group string
 
@@ -165,6 +177,9 @@ var flagCategories = [...]struct {
 
 func (s *Spec) impliedCategories() Category {
 	categories := groupCategories[s.Group]
+	if s.Run == nil || s.Group == GroupGeneric && s.ACL&(CatList|CatConnection) != 0 {
+		categories = 0 // Containers, SORT and WAITAOF are outside their group's category.
+	}
 	for _, implied := range flagCategories {
 		if s.Flags&implied.flag != 0 {
 			categories |= implied.category
@@ -203,6 +218,8 @@ type KeySpec struct {
 	Access Access
 	// RevealsIf, if set, adds Reveal to Access for some arguments.
 	RevealsIf func(args [][]byte) bool
+	// ModifiesIf does the same for Modify.
+	ModifiesIf func(args [][]byte) bool
 }
 
 // KeyAt declares one key.
@@ -252,6 +269,9 @@ func (s *Spec) EachKey(args [][]byte, visit func(key []byte, access Access)) {
 		access := k.Access
 		if k.RevealsIf != nil && k.RevealsIf(args) {
 			access |= Reveal
+		}
+		if k.ModifiesIf != nil && k.ModifiesIf(args) {
+			access |= Modify
 		}
 		for at, last := k.Span(args); at <= last; at += max(k.Step, 1) {
 			visit(args[at], access)

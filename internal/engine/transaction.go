@@ -48,8 +48,10 @@ func (cl *Client) Queued() int {
 	return len(cl.tx.queue)
 }
 
-// QueuedFlags returns the flags that EXEC takes on from the queued commands.
-func (cl *Client) QueuedFlags() Flags { return cl.tx.flags }
+// AnyQueued reports whether a command in the client's transaction passes a test.
+func (cl *Client) AnyQueued(test func(spec *Spec, args [][]byte) bool) bool {
+	return slices.ContainsFunc(cl.tx.queue, func(q queued) bool { return test(q.spec, q.args) })
+}
 
 // Watched returns how many keys the client watches, and whether one has changed.
 func (cl *Client) Watched() (keys int, broken bool) { return len(cl.tx.watched), cl.tx.broken.Load() }

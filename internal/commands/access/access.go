@@ -106,6 +106,9 @@ func (ac *Control) logOut(cl *engine.Client) {
 	cl.User, cl.Unauthenticated = nil, ac.e.PasswordRequired.Load() && !cl.Owner
 }
 
+// Exists reports whether there is a user of that name. The caller holds a gate.
+func (ac *Control) Exists(name string) bool { return ac.accounts[name] != nil }
+
 // LogIn makes the client the named user, if the password is right.
 func (ac *Control) LogIn(c *engine.Call, name, password []byte) error {
 	a, known := ac.accounts[string(name)]

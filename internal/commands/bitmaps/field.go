@@ -11,7 +11,8 @@ import (
 )
 
 var fieldSpecs = []engine.Spec{
-	{Name: "BITFIELD", Arity: -2, Flags: write, Keys: engine.UpdatesKey, Run: runBitField,
+	{Name: "BITFIELD", Arity: -2, Flags: write, Run: runBitField,
+		Keys: []engine.KeySpec{{First: 1, Last: 1, Step: 1, Access: engine.Reveal, ModifiesIf: hasFieldWrite}},
 		Doc: engine.Doc{Summary: "Read, write and add to integers of any width within a string.", Since: "3.2.0", Cost: "O(1) per operation",
 			Syntax: "key [<GET encoding offset | SET encoding offset value | INCRBY encoding offset increment | OVERFLOW <WRAP | SAT | FAIL>> ...]"}},
 	{Name: "BITFIELD_RO", Arity: -2, Flags: read, Keys: engine.ReadsKey, Run: runBitField,
@@ -142,4 +143,13 @@ func (op *fieldOp) apply(value []byte, reply *resp.Writer) (changed bool) {
 		op.field.Put(value, stored)
 	}
 	return stored != old
+}
+
+func hasFieldWrite(args [][]byte) bool {
+	for _, arg := range args[2:] {
+		if engine.IsKeyword(arg, "SET") || engine.IsKeyword(arg, "INCRBY") {
+			return true
+		}
+	}
+	return false
 }

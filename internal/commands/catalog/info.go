@@ -62,10 +62,8 @@ func writeInfo(w *resp.Writer, s *engine.Spec) {
 	if slices.ContainsFunc(s.Keys, moves) {
 		flags = append(flags, "movablekeys")
 	}
-	for i, name := range engine.CategoryNames {
-		if s.ACL>>i&1 == 1 {
-			categories = append(categories, "@"+name)
-		}
+	for _, name := range s.ACL.Names() {
+		categories = append(categories, "@"+name)
 	}
 	first, last, step := keyRange(s.Keys)
 	w.Array(10)
@@ -89,8 +87,8 @@ func writeInfo(w *resp.Writer, s *engine.Spec) {
 
 func writeKeySpec(w *resp.Writer, k engine.KeySpec) {
 	flags := keyFlags(k.Access)
-	if k.RevealsIf != nil {
-		flags = append(keyFlags(k.Access|engine.Reveal), "variable_flags")
+	if k.RevealsIf != nil || k.ModifiesIf != nil {
+		flags = append(keyFlags(engine.Reveal|engine.Modify), "variable_flags")
 	}
 	search := func(name, kind string, fields []string, values ...int) {
 		w.BulkString(name)

@@ -7,11 +7,18 @@ import (
 
 const anyTime = engine.Fast | engine.NoScript | engine.Loading | engine.NoAuth | engine.AllowBusy
 
-// A LogIn makes the caller's client the named user, if the password is right.
-type LogIn func(c *engine.Call, name, password []byte) error
+// Users is what HELLO and CLIENT KILL need of access control.
+type Users interface {
+	// LogIn makes the caller's client the named user, if the password is right.
+	LogIn(c *engine.Call, name, password []byte) error
+	Exists(name string) bool
+}
+
+type family struct{ users Users }
 
 // Install registers the family.
-func Install(e *engine.Engine, logIn LogIn) {
+func Install(e *engine.Engine, users Users) {
+	f := family{users}
 	e.Register(engine.GroupConnection,
 		engine.Spec{Name: "PING", Arity: -1, Flags: engine.Fast | engine.Subscribed, Run: runPing,
 			Doc: engine.Doc{Summary: "Answer PONG, or the message.", Syntax: "[message]", Since: "1.0.0", Cost: "O(1)"}},
@@ -23,11 +30,11 @@ func Install(e *engine.Engine, logIn LogIn) {
 			Doc: engine.Doc{Summary: "Close the connection.", Since: "1.0.0", Cost: "O(1)"}},
 		engine.Spec{Name: "RESET", Arity: 1, Flags: anyTime | engine.Exclusive | engine.Immediate | engine.Subscribed, Run: runReset,
 			Doc: engine.Doc{Summary: "Return the connection to the state of a new one.", Since: "6.2.0", Cost: "O(1)"}},
-		engine.Spec{Name: "HELLO", Arity: -1, Flags: anyTime, Run: logIn.runHello,
+		engine.Spec{Name: "HELLO", Arity: -1, Flags: anyTime, Run: f.runHello,
 			Doc: engine.Doc{Summary: "Choose the protocol version, and describe the server.", Syntax: "[protover [AUTH username password] [SETNAME clientname]]", Since: "6.0.0", Cost: "O(1)"}},
 	)
 	e.Register(engine.GroupConnection, clientSpecs...)
-	e.Register(engine.GroupConnection, listSpecs...)
+	e.Register(engine.GroupConnection, f.listSpecs()...)
 	installPause(e)
 	e.Register(engine.GroupServer, moduleList)
 }

@@ -12,7 +12,7 @@ var moduleList = engine.Spec{
 	Doc: engine.Doc{Summary: "Name the Redis modules whose commands are built in.", Since: "4.0.0", Cost: "O(1)"},
 }
 
-func (logIn LogIn) runHello(c *engine.Call) error {
+func (f family) runHello(c *engine.Call) error {
 	resp3 := c.Reply.RESP3
 	if len(c.Args) > 1 {
 		protocol, ok := numconv.ParseInt(c.Args[1])
@@ -40,7 +40,7 @@ func (logIn LogIn) runHello(c *engine.Call) error {
 		}
 	}
 	if credentials != nil {
-		if err := logIn(c, credentials[0], credentials[1]); err != nil {
+		if err := f.users.LogIn(c, credentials[0], credentials[1]); err != nil {
 			return err
 		}
 	}

@@ -8,15 +8,17 @@ import (
 	"github.com/trellis-store/trellis/internal/resp"
 )
 
-var listSpecs = []engine.Spec{
-	{Name: "CLIENT INFO", Arity: 2, Flags: ownClient, Run: runClientInfo,
-		Doc: engine.Doc{Summary: "Describe the connection.", Since: "6.2.0", Cost: "O(1)"}},
-	{Name: "CLIENT LIST", Arity: -2, Flags: otherClients, Run: runClientList,
-		Doc: engine.Doc{Summary: "Describe connections, one to a line.", Since: "2.4.0", Cost: "O(N) in the number of clients",
-			Syntax: "[TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [ID client-id [client-id ...]]"}},
-	{Name: "CLIENT KILL", Arity: -3, Flags: otherClients, Run: runClientKill,
-		Doc: engine.Doc{Summary: "Close the connections that pass every filter.", Since: "2.4.0", Cost: "O(N) in the number of clients",
-			Syntax: "[ip:port] [ID client-id] [TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [USER username] [ADDR ip:port] [LADDR ip:port] [SKIPME <YES | NO>] [MAXAGE seconds]"}},
+func (f family) listSpecs() []engine.Spec {
+	return []engine.Spec{
+		{Name: "CLIENT INFO", Arity: 2, Flags: ownClient, Run: runClientInfo,
+			Doc: engine.Doc{Summary: "Describe the connection.", Since: "6.2.0", Cost: "O(1)"}},
+		{Name: "CLIENT LIST", Arity: -2, Flags: otherClients, Run: runClientList,
+			Doc: engine.Doc{Summary: "Describe connections, one to a line.", Since: "2.4.0", Cost: "O(N) in the number of clients",
+				Syntax: "[TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [ID client-id [client-id ...]]"}},
+		{Name: "CLIENT KILL", Arity: -3, Flags: otherClients, Run: f.runClientKill,
+			Doc: engine.Doc{Summary: "Close the connections that pass every filter.", Since: "2.4.0", Cost: "O(N) in the number of clients",
+				Syntax: "[ip:port] [ID client-id] [TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [USER username] [ADDR ip:port] [LADDR ip:port] [SKIPME <YES | NO>] [MAXAGE seconds]"}},
+	}
 }
 
 func runClientInfo(c *engine.Call) error {
@@ -77,7 +79,7 @@ func runClientList(c *engine.Call) error {
 	return nil
 }
 
-func runClientKill(c *engine.Call) error {
+func (f family) runClientKill(c *engine.Call) error {
 	if len(c.Args) == 3 {
 		if kill(c, []filter{func(cl *engine.Client) bool { return cl.Addr == string(c.Args[2]) }}) == 0 {
 			return resp.Error("ERR No such client")
@@ -95,17 +97,17 @@ func runClientKill(c *engine.Call) error {
 			skipMe = c.Is(i+1, "YES")
 			continue
 		}
-		f, err := killFilter(c, i)
+		next, err := f.killFilter(c, i)
 		if err != nil {
 			return err
 		}
-		filters = append(filters, f)
+		filters = append(filters, next)
 	}
 	c.Reply.Int(kill(c, append(filters, func(cl *engine.Client) bool { return !skipMe || cl != c.Client })))
 	return nil
 }
 
-func killFilter(c *engine.Call, i int) (filter, error) {
+func (f family) killFilter(c *engine.Call, i int) (filter, error) {
 	text := string(c.Args[i+1])
 	switch c.Keyword(i) {
 	case "ID":
@@ -127,6 +129,9 @@ func killFilter(c *engine.Call, i int) (filter, error) {
 	case "LADDR":
 		return func(cl *engine.Client) bool { return cl.LocalAddr == text }, nil
 	case "USER":
+		if !f.users.Exists(text) {
+			return nil, resp.Errorf("ERR No such user '%.128s'", text)
+		}
 		return func(cl *engine.Client) bool { return cl.UserName() == text }, nil
 	}
 	return nil, resp.ErrSyntax

@@ -32,7 +32,8 @@ func installPause(e *engine.Engine) {
 
 // Admit implements engine.Guard.
 func (p *pause) Admit(c *engine.Call) error {
-	if !c.CanBlock() || !p.all && !mayWrite(c) {
+	writes := mayWrite(c.Spec, c.Args) || c.Spec.Name == "EXEC" && c.Client.AnyQueued(mayWrite)
+	if !c.CanBlock() || !p.all && !writes {
 		return nil
 	}
 	p.mu.Lock()
@@ -41,15 +42,12 @@ func (p *pause) Admit(c *engine.Call) error {
 	return engine.ErrRetry
 }
 
-func mayWrite(c *engine.Call) bool {
-	flags := c.Spec.Flags
-	switch c.Spec.Name {
-	case "EXEC":
-		flags = c.Client.QueuedFlags()
+func mayWrite(spec *engine.Spec, args [][]byte) bool {
+	switch spec.Name {
 	case "PUBLISH", "SPUBLISH", "PFCOUNT":
 		return true // Redis counts these as writes, because its replicas receive them.
 	}
-	return flags&(engine.Write|engine.MayWrite) != 0
+	return spec.Flags&(engine.Write|engine.MayWrite) != 0 && (spec.OnlyReadsIf == nil || !spec.OnlyReadsIf(args))
 }
 
 func (p *pause) runClientPause(c *engine.Call) error {

@@ -70,7 +70,12 @@ func (m *monitor) CommandStarting(c *engine.Call) {
 	}
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	c.Send(append(line, "\r\n"...), m.clients...)
+	to := m.clients
+	if c.Spec.Name == "RESET" {
+		// Its line would follow its reply, when the client no longer expects any.
+		to = slices.DeleteFunc(slices.Clone(to), func(cl *engine.Client) bool { return cl == c.Client })
+	}
+	c.Send(append(line, "\r\n"...), to...)
 }
 
 // KeyEvent implements engine.Observer.

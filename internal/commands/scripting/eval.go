@@ -8,10 +8,10 @@ import (
 
 func (f *family) evalSpecs() []engine.Spec {
 	return []engine.Spec{
-		runner("EVAL", runsReadWrite, f.runEval, "script", "2.6.0", "Run a Lua script as one step, and cache it."),
-		runner("EVAL_RO", runsReadOnly, f.runEval, "script", "7.0.0", "Run a Lua script that may only read."),
-		runner("EVALSHA", runsReadWrite, f.runEvalSHA, "sha1", "2.6.0", "Run a cached script, named by its SHA-1."),
-		runner("EVALSHA_RO", runsReadOnly, f.runEvalSHA, "sha1", "7.0.0", "Run a cached script that may only read."),
+		f.runner("EVAL", runsReadWrite, f.runEval, "script", "2.6.0", "Run a Lua script as one step, and cache it."),
+		f.runner("EVAL_RO", runsReadOnly, f.runEval, "script", "7.0.0", "Run a Lua script that may only read."),
+		f.runner("EVALSHA", runsReadWrite, f.runEvalSHA, "sha1", "2.6.0", "Run a cached script, named by its SHA-1."),
+		f.runner("EVALSHA_RO", runsReadOnly, f.runEvalSHA, "sha1", "7.0.0", "Run a cached script that may only read."),
 		{Name: "SCRIPT LOAD", Arity: 3, Flags: manages, Run: f.runScriptLoad,
 			Doc: engine.Doc{Summary: "Cache a script until the next flush or restart, and return its SHA-1.", Syntax: "script", Since: "2.6.0", Cost: "O(N) in the source"}},
 		{Name: "SCRIPT EXISTS", Arity: -3, Flags: engine.NoScript, Run: f.runScriptExists,

@@ -19,8 +19,8 @@ func (f *family) functionSpecs() []engine.Spec {
 		changes = manages | engine.Write
 	)
 	return []engine.Spec{
-		runner("FCALL", runsReadWrite, f.runFCall, "function", since, "Run a library's function as one step."),
-		runner("FCALL_RO", runsReadOnly, f.runFCall, "function", since, "Run a function that is flagged no-writes."),
+		f.runner("FCALL", runsReadWrite, f.runFCall, "function", since, "Run a library's function as one step."),
+		f.runner("FCALL_RO", runsReadOnly, f.runFCall, "function", since, "Run a function that is flagged no-writes."),
 		{Name: "FUNCTION LOAD", Arity: -3, Flags: changes | engine.DenyOOM, Run: f.runFunctionLoad,
 			Doc: engine.Doc{Summary: "Store a library of Lua functions.", Syntax: "[REPLACE] function-code", Since: since, Cost: "O(N) in the source"}},
 		{Name: "FUNCTION DELETE", Arity: 3, Flags: changes, Run: f.runFunctionDelete,

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/trellis-store/trellis/internal/engine"
+	"github.com/trellis-store/trellis/internal/lua/sandbox"
 	"github.com/trellis-store/trellis/internal/resp"
 )
 
@@ -55,17 +56,35 @@ const (
 )
 
 // runner declares a command that runs a script or function, named by its first argument.
-func runner(name string, flags engine.Flags, run func(*engine.Call) error, subject, since, summary string) engine.Spec {
+func (f *family) runner(name string, flags engine.Flags, run func(*engine.Call) error, subject, since, summary string) engine.Spec {
 	access := engine.Reveal
 	if flags&engine.MayWrite != 0 {
 		access |= engine.Modify
 	}
 	return engine.Spec{
 		Name: name, Arity: -3, Flags: flags, Keys: []engine.KeySpec{engine.KeysCountedAt(2, access)}, Run: run,
+		OnlyReadsIf: func(args [][]byte) bool { return f.declaredFlags(subject, args[1])&sandbox.NoWrites != 0 },
 		Doc: engine.Doc{
 			Summary: summary, Syntax: subject + " numkeys [key [key ...]] [arg [arg ...]]", Since: since, Cost: "That of the Lua code",
 		},
 	}
+}
+
+// declaredFlags returns the flags of what a runner's first argument names.
+func (f *family) declaredFlags(subject string, arg []byte) sandbox.Flags {
+	switch subject {
+	case "script":
+		return sandbox.DeclaredFlags(string(arg))
+	case "sha1":
+		if script := f.cache.find(arg); script != nil {
+			return script.Flags
+		}
+	case "function":
+		if fn := f.libraries.find(arg); fn != nil {
+			return fn.Flags
+		}
+	}
+	return sandbox.Undeclared
 }
 
 // splitKeys returns the keys and the other arguments of a command declared by runner.

@@ -101,6 +101,16 @@ func CompileScript(source string, digest Digest) (script *Script, err error) {
 	return script, nil
 }
 
+// DeclaredFlags returns the flags in a script's first line, without compiling it.
+func DeclaredFlags(source string) Flags {
+	if words, _, ok := cutShebang(source); ok && strings.HasPrefix(source, "#!") {
+		if flags, err := parseScriptShebang(words); err == nil {
+			return flags
+		}
+	}
+	return Undeclared
+}
+
 func parseScriptShebang(words []string) (flags Flags, err error) {
 	if words[0] != "#!lua" {
 		return 0, resp.Errorf("ERR Unexpected engine in script shebang: %.128s", words[0])
