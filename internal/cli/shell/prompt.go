@@ -15,6 +15,9 @@ import (
 	"github.com/trellis-store/trellis/internal/cli/terminal"
 )
 
+// clearScreen also works on Windows, where the editor interprets such sequences.
+const clearScreen = "\x1b[H\x1b[2J"
+
 // prompt is an interactive session on the process's terminal.
 type prompt struct {
 	*Session
@@ -96,7 +99,7 @@ func (p *prompt) handle(ctx context.Context, line string) bool {
 		case "exit", "quit":
 			return false
 		case "clear":
-			_, err = readline.ClearScreen(p.editor.Stdout())
+			_, err = io.WriteString(p.editor.Stdout(), clearScreen)
 		case "help", "?":
 			p.say(p.manual.help(args[1:], p.out.Style))
 		default:
