@@ -89,6 +89,24 @@ func (t *Tree) Runs(a *mem.Arena, from, to int) iter.Seq[Run] {
 	}
 }
 
+// Leaves yields the slot of each leaf from the one that holds item from on, with
+// the index of its first item. It reads no leaf, and descends only once.
+func (t *Tree) Leaves(from int, yield func(base int, leaf mem.Ref) bool) {
+	t.root.leaves(0, from, yield)
+}
+
+func (n *node) leaves(base, from int, yield func(int, mem.Ref) bool) bool {
+	for i := range n.entries {
+		switch e := &n.entries[i]; {
+		case base+e.count <= from:
+		case e.child != nil && !e.child.leaves(base, from, yield), e.child == nil && !yield(base, e.leaf):
+			return false
+		}
+		base += n.entries[i].count
+	}
+	return true
+}
+
 // Items yields the items from..to, exclusive.
 func (t *Tree) Items(a *mem.Arena, from, to int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {

@@ -83,16 +83,6 @@ func (t *Tree) LeafAt(a *mem.Arena, i int) (leaf Leaf, pos int) {
 	return a.View(e.leaf), pos
 }
 
-// LeafRef returns the slot of the leaf that holds item i, without reading it, or
-// zero if there is no such item.
-func (t *Tree) LeafRef(i int) mem.Ref {
-	if uint(i) >= uint(t.count) {
-		return 0
-	}
-	e, _ := t.find(i)
-	return e.leaf
-}
-
 // Replace overwrites item i. In an ordered tree the new item must belong there.
 func (t *Tree) Replace(a *mem.Arena, i int, item []byte) {
 	e, pos := t.find(i)

@@ -53,6 +53,10 @@ func (c *Call) Random() *rand.Rand { return c.w.random }
 // it returns or runs another command.
 func (c *Call) Workspace() *json.Workspace { return c.w.workspace }
 
+// Quick says that the command did little work although its key is large, which
+// spares it the cost of being timed by itself.
+func (c *Call) Quick() { c.w.sawLarge = false }
+
 // Intent says why a key is opened.
 type Intent uint8
 

@@ -95,10 +95,10 @@ func binaryNumber(v []byte) (digits uint64, scale int, negative bool) {
 	var word uint64
 	if width := fixedSizes[tag] - 1; cap(v) > 8 {
 		word = binary.LittleEndian.Uint64(v[1:9]) & (math.MaxUint64 >> ((64 - 8*width) & 63))
+	} else if width >= 4 {
+		word = uint64(binary.LittleEndian.Uint32(v[1:])) | uint64(binary.LittleEndian.Uint32(v[width-3:]))<<(8*(width-4)&63)
 	} else {
-		for ; width > 0; width-- {
-			word = word<<8 | uint64(v[width])
-		}
+		word = uint64(v[1]) | uint64(v[1+width/2])<<(8*(width/2)&63) | uint64(v[width])<<(8*(width-1)&63)
 	}
 	if tag >= tagPositive {
 		return word, 0, tag >= tagNegative
@@ -302,9 +302,13 @@ func PutNumber(room *[NumberRoom]byte, v []byte) int {
 	if room[0] = '-'; negative {
 		start = 1
 	}
-	// A decimal gets one place too many, and its whole part then moves into that to
-	// make room for the point: cheaper than dividing by a power of ten.
-	at, width := start+min(scale, 1), max(countDigits(digits), scale+1)
+	// Each stored byte after the first stands for at least two digits. A decimal gets
+	// one place too many, and its whole part then moves into that to make room for
+	// the point: cheaper than dividing by a power of ten.
+	at, width := start+min(scale, 1), max(scale+1, 2*int(fixedSizes[v[0]])-4)
+	for width < len(powersOfTen) && digits >= powersOfTen[width] {
+		width++
+	}
 	switch {
 	case width <= 8:
 		putDigits(room, at, digits, width)
@@ -324,13 +328,6 @@ func PutNumber(room *[NumberRoom]byte, v []byte) int {
 		room[point&31] = '.'
 	}
 	return at + width
-}
-
-// countDigits returns the length of n in decimal.
-func countDigits(n uint64) int {
-	guess := bits.Len64(n|1) * 1233 >> 12 // 1233/4096 is just above log10(2).
-	_, below := bits.Sub64(n|1, powersOfTen[guess], 0)
-	return guess + 1 - int(below)
 }
 
 // putDigits writes n as exactly width digits, from 1 to 8.

@@ -78,6 +78,9 @@ func (r request) getCompact() error {
 	return r.showCompact(root, 2)
 }
 
+// quickBytes is the size of a reply that takes no time worth measuring.
+const quickBytes = 8 << 10
+
 // showCompact writes the matches of the path at argument i as a string.
 func (r request) showCompact(root json.Value, i int) error {
 	path, err := r.path(i)
@@ -104,6 +107,9 @@ func (r request) showCompact(root json.Value, i int) error {
 	}
 	if !fits {
 		return resp.ErrReplyTooBig
+	}
+	if v.Exists() && len(r.Reply.Buf)-int(mark) < quickBytes {
+		r.Quick()
 	}
 	r.Reply.EndBulk(mark)
 	return err

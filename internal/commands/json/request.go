@@ -46,6 +46,9 @@ func (r request) commit(event string, err error, docs ...*json.Doc) error {
 			r.Changed(d.Cell(), event)
 		}
 	}
+	if !r.w.Laboured() {
+		r.Quick()
+	}
 	return err
 }
 

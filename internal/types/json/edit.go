@@ -121,8 +121,9 @@ func (d *Doc) Replace(at Location, v Value) error {
 	if d.recording {
 		d.record(Change{Op: Replaced, At: at, old: d.At(at)})
 	}
-	if len(at) == 0 && d.attached {
-		// The cell can free a large document in the background.
+	if len(at) == 0 && d.attached && d.large.arena.Size() > 2*int64(jsonpack.Size(v.packed)) {
+		// The cell can free a much larger document in the background. One of the same
+		// order is freed here, so that the new one can have its memory.
 		d.release([]byte{jsonpack.TagNull})
 	}
 	if d.Exists() {
@@ -197,6 +198,7 @@ func (d *Doc) spliceLongArray(at Location, id uint32, index, remove int, inserte
 			d.drop(run)
 		}
 		array.items.Delete(arena, index, index+remove)
+		d.w.laboured = d.w.laboured || remove > jsonpack.MaxElements
 	}
 	for room := d.w.scratch[len(d.w.scratch):]; len(inserted) > 0; index++ {
 		var run []byte

@@ -43,6 +43,18 @@ func (e *evaluator) test(x *jsonpath.Expr, current Value) bool {
 	return holds
 }
 
+// comparedMember returns the name if x has the form @.name == literal, with any
+// comparison or pattern, and otherwise nil.
+func comparedMember(x *jsonpath.Expr) []byte {
+	if x == nil || len(x.Args) != 2 || x.Args[0].Op != jsonpath.OpQuery || x.Args[1].Op != jsonpath.OpLiteral {
+		return nil
+	}
+	if q := &x.Args[0].Query; q.Relative && q.IsPlain() && len(q.Steps) == 1 {
+		return q.Steps[0].Name
+	}
+	return nil
+}
+
 // holdsForAny follows RedisJSON where a side selects several values.
 func (e *evaluator) holdsForAny(x *jsonpath.Expr, left, right []Value) bool {
 	for _, a := range left {

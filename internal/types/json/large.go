@@ -58,20 +58,26 @@ func (n *node) each(a *mem.Arena, index int, yield func(jsonpath.Step, []byte) b
 		n.object.All(a, func(name, run []byte) bool { return yield(jsonpath.Step{Name: name}, run) })
 		return
 	}
-	items := &n.array.items
-	for index < items.Len() {
-		leaf, i := items.LeafAt(a, index)
-		count := leaf.Len()
-		// Loading the next leaf a piece at a time overlaps it with the work on this one.
-		next, piece := items.LeafRef(index-i+count), len(leaf)/count+1
-		for ; i < count; i, index = i+1, index+1 {
-			if next != 0 && piece >= 32 {
-				a.PrefetchRange(next, i*piece, min(piece, maxRun))
-			}
-			if !yield(jsonpath.Step{Index: index}, leaf.At(i)) {
-				return
+	// Each leaf is read once the next is known, which is then loaded a piece at a time.
+	var current mem.Ref
+	base, more := 0, true
+	read := func(nextBase int, next mem.Ref) bool {
+		if current != 0 {
+			leaf := btree.Leaf(a.View(current))
+			count := leaf.Len()
+			piece := min(len(leaf)/count+1, maxRun)
+			for i := max(index-base, 0); i < count && more; i++ {
+				if next != 0 && piece >= mem.LineBytes/2 {
+					a.PrefetchRange(next, i*piece, piece)
+				}
+				more = yield(jsonpath.Step{Index: base + i}, leaf.At(i))
 			}
 		}
+		base, current = nextBase, next
+		return more
+	}
+	if n.array.items.Leaves(index, read); more {
+		read(0, 0)
 	}
 }
 

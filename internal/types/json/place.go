@@ -14,6 +14,9 @@ import (
 const (
 	maxRun = 4 << 10
 	maxBox = 16 << 10
+	// An array that starts with a larger element gets large leaves, which keeps its
+	// tree small enough to stay in the cache.
+	bulkyElement = 96
 )
 
 // nodes returns the document's nodes, of which the caller is about to add one.
@@ -62,6 +65,7 @@ func (d *Doc) drop(packed []byte) {
 			})
 		}
 		d.large.freeNode(jsonpack.LinkTarget(packed))
+		d.w.laboured = true
 	}
 }
 
@@ -167,6 +171,9 @@ func (d *Doc) nextRun(room *[]byte, values []byte) (run, rest []byte) {
 func (d *Doc) newLongArray(room, elements []byte) *longArray {
 	arena := d.nodes().arena
 	array := &longArray{items: btree.New(btree.MediumLeaves), width: paddedWidth(elements)}
+	if jsonpack.Size(elements) > bulkyElement {
+		array.items = btree.New(btree.LargeLeaves)
+	}
 	array.items.AppendAll(arena, func(yield func([]byte) bool) {
 		var padding [maxPaddedWidth]byte
 		for more := true; more && len(elements) > 0; {

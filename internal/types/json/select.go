@@ -129,7 +129,7 @@ type evaluator struct {
 // run applies the segments of path to v. If wanted is not 0, so many matches do.
 func (e *evaluator) run(w *Workspace, root, v Value, path *jsonpath.Path, wanted int) error {
 	size, factor := root.DocumentSize(), w.limits().PathWork
-	e.w, e.root, e.err = w, root, nil
+	e.w, e.root, e.err, w.laboured = w, root, nil, true
 	e.work = baseWork + size*(factor+min(path.Terms, maxTermsCredited))
 	// No honest path matches more values than the document has bytes.
 	matches := baseWork + size*((factor+DefaultPathWork-1)/DefaultPathWork)
@@ -265,12 +265,26 @@ func (e *evaluator) choose(v Value, s *jsonpath.Selector, then []jsonpath.Segmen
 
 // filter visits the children that pass a test, or all if that is nil.
 func (e *evaluator) filter(v Value, test *jsonpath.Expr, then []jsonpath.Segment) bool {
+	// Most filters compare one member with a literal, in objects of one shape. For
+	// those, the member's position is looked up once.
+	name, lastShape, position := comparedMember(test), -1, 0
 	more := true
 	offer := func(step jsonpath.Step, run []byte) bool {
-		if child := v.source.resolve(run); test == nil || e.test(test, child) {
-			more = e.visit(step, child, then)
-		} else {
-			more = e.err == nil
+		passed := test == nil
+		if name != nil && run[0] == jsonpack.TagShapedObject {
+			if id := jsonpack.ShapeOf(run); int(id) != lastShape {
+				lastShape, position = int(id), jsonpack.FindName(v.source.shapes.Shape(id).Names, name)
+			}
+			var member Value
+			if position >= 0 {
+				member = v.source.resolve(run[jsonpack.ChildOffset(run, position):])
+			}
+			passed = e.spend(2) && e.holds(test, member, e.literal(test.Args[1]))
+		} else if test != nil {
+			passed = e.test(test, v.source.resolve(run))
+		}
+		if more = e.err == nil; passed {
+			more = e.visit(step, v.source.resolve(run), then)
 		}
 		return more
 	}

@@ -11,18 +11,19 @@ import (
 // matches and Docs that come from it last until Reset, and changes to documents
 // are not complete before then.
 type Workspace struct {
-	store   *Store
-	lifted  bool
-	shapes  shape.Session
-	origin  source          // Marks values as detached.
-	values  []byte          // Detached values, and names copied from documents.
-	steps   []jsonpath.Step // Plain paths and locations.
-	scratch []byte          // Runs that one change is building.
-	names   []byte          // A stack of the name lists of unfinished objects.
-	docs    []*Doc
-	opened  int
-	eval    evaluator
-	repeats repeatFinder
+	store    *Store
+	lifted   bool
+	laboured bool
+	shapes   shape.Session
+	origin   source          // Marks values as detached.
+	values   []byte          // Detached values, and names copied from documents.
+	steps    []jsonpath.Step // Plain paths and locations.
+	scratch  []byte          // Runs that one change is building.
+	names    []byte          // A stack of the name lists of unfinished objects.
+	docs     []*Doc
+	opened   int
+	eval     evaluator
+	repeats  repeatFinder
 
 	// parsed is the start of the value that was parsed last, if parsedShapes lists
 	// its shapes. That spares a walk when it is stored.
@@ -59,7 +60,7 @@ const (
 // Reset ends a command.
 func (w *Workspace) Reset() {
 	w.shapes.Close()
-	w.lifted, w.opened, w.parsed = false, 0, nil
+	w.lifted, w.laboured, w.opened, w.parsed = false, false, 0, nil
 	w.values, w.steps = w.values[:0], w.steps[:0]
 	if cap(w.values)+cap(w.scratch)+cap(w.names)+cap(w.eval.text[0])+cap(w.eval.text[1]) > maxKeptBytes ||
 		cap(w.steps)+cap(w.eval.values)+cap(w.eval.locations)+len(w.docs) > maxKeptItems {
@@ -80,6 +81,10 @@ func (w *Workspace) reserve(n int) {
 		w.values = bufpool.Get(max(n, min(2*cap(w.values), maxKeptBytes/2)))
 	}
 }
+
+// Laboured reports whether anything since Reset may have taken time in proportion
+// to a large value, and not only to a plain path.
+func (w *Workspace) Laboured() bool { return w.laboured || len(w.values) > maxBox }
 
 // LiftLimits applies the highest limits until Reset. A change that is replayed
 // must succeed whatever the settings have become.
