@@ -36,3 +36,9 @@ func TestEveryCommandIsDescribed(t *testing.T) {
 		}
 	}
 }
+
+func TestEverySyntaxParses(t *testing.T) {
+	if reply := commandtest.New(t, 1).Raw("main", "COMMAND", "DOCS"); reply[0] == '-' {
+		t.Errorf("%s", reply)
+	}
+}
