@@ -230,6 +230,7 @@ type meter struct {
 	charged  int
 	due      int // The next measurement is taken when charged passes this.
 	baseline int // Zero until measured.
+	exceeded bool
 }
 
 func (m *meter) reset(limit int) { *m = meter{limit: limit, due: min(limit/4, smallRunBytes)} }
@@ -260,7 +261,7 @@ func (t *Thread) measure(size int) {
 	if m.baseline == 0 {
 		m.baseline = live
 	}
-	if live-m.baseline+size > m.limit {
+	if m.exceeded = live-m.baseline+size > m.limit; m.exceeded {
 		t.Abort(ErrMemory)
 	}
 	m.due = m.charged + m.limit/4

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime/debug"
 	"strconv"
 	"strings"
 )
@@ -76,6 +77,9 @@ func (s *State) endRun() {
 	t.result = Value{}
 	s.recycled.wipe()
 	s.arena = &s.exhausted
+	if s.meter.exceeded {
+		debug.FreeOSMemory() // A quiet process would keep it all for minutes.
+	}
 	s.meter.reset(math.MaxInt)
 }
 
