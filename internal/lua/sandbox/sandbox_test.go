@@ -135,6 +135,9 @@ func TestEndlessScriptsCanBeKilled(t *testing.T) {
 
 func TestEndlessAllocationIsStopped(t *testing.T) {
 	s := NewScripts()
+	limited := func(source string) error {
+		return run(s, source, &Invocation{Host: &fakeHost{}, Reply: &resp.Writer{}, MemoryLimit: 6 << 20})
+	}
 	for _, source := range []string{
 		"local s = 'x' while true do s = s .. s end",
 		"return ('x'):rep(2 ^ 40)",
@@ -152,13 +155,12 @@ func TestEndlessAllocationIsStopped(t *testing.T) {
 		"local t = ('x'):rep(1e3) for i = 1, 60 do t = {t, t} end return cjson.encode(t)",
 		"while true do coroutine.wrap(function() coroutine.yield() end)() end",
 	} {
-		if got := eval(s, &fakeHost{}, source); got != "-ERR script exceeded its memory limit" {
-			t.Errorf("%s: got %.80s", source, got)
+		if err := limited(source); err == nil || !strings.HasPrefix(err.Error(), "ERR script exceeded its memory limit") {
+			t.Errorf("%s: got %v", source, err)
 		}
 	}
-	garbage := "for i = 1, 200 do local s = ('x'):rep(1e6) end return 1"
-	if got := eval(s, &fakeHost{}, garbage); got != "1" {
-		t.Errorf("garbage counted against the limit: %s", got)
+	if err := limited("for i = 1, 200 do local s = ('x'):rep(2e5) end"); err != nil {
+		t.Errorf("garbage counted against the limit: %v", err)
 	}
 }
 
@@ -258,10 +260,12 @@ func FuzzLibraries(f *testing.F) {
 func BenchmarkScripts(b *testing.B) {
 	document := []byte(`{"schema":1,"sku":"sku-4711","stock":52003,"tags":["sale","blue"]}`)
 	for name, source := range map[string]string{
-		"calls":  "local n = redis.call('RAW', ':7\\r\\n') if n == tonumber('1') then return end return {n, redis.call('GET', KEYS[1])}",
-		"cjson":  "local d = cjson.decode(redis.call('GET', ARGV[1])) d.stock = d.stock - 1 redis.call('SET', KEYS[1], cjson.encode(d)) return d.stock",
-		"tables": "for i = 1, 1000 do local t = {id = i, tags = {'a', 'b'}} t.name = 'n' .. i for k, v in pairs(t) do end end",
-		"fib":    "local function f(n) if n < 2 then return n end return f(n - 1) + f(n - 2) end return f(15)",
+		"calls":   "local n = redis.call('RAW', ':7\\r\\n') if n == tonumber('1') then return end return {n, redis.call('GET', KEYS[1])}",
+		"cjson":   "local d = cjson.decode(redis.call('GET', ARGV[1])) d.stock = d.stock - 1 redis.call('SET', KEYS[1], cjson.encode(d)) return d.stock",
+		"tables":  "for i = 1, 1000 do local t = {id = i, tags = {'a', 'b'}} t.name = 'n' .. i for k, v in pairs(t) do end end",
+		"arith":   "local s = 0 for i = 1, 10000 do s = s + i % 7 end return s",
+		"strings": "local t = {} for i = 1, 5000 do local k = string.format('job:%d:%s', i, 'x') t[i] = k:match(':(%d+):') .. k:sub(1, 3) end table.sort(t)",
+		"fib":     "local function f(n) if n < 2 then return n end return f(n - 1) + f(n - 2) end return f(15)",
 	} {
 		b.Run(name, func(b *testing.B) {
 			s := NewScripts()
