@@ -291,8 +291,13 @@ func same(t *testing.T, what, got, want string) {
 	t.Helper()
 	gotLines, wantLines := strings.Split(got+"\n", "\n"), strings.Split(want+"\n", "\n")
 	for i := range min(len(gotLines), len(wantLines)) {
-		if gotLines[i] != wantLines[i] {
-			t.Fatalf("%s:\n got %.1500s\nwant %.1500s", what, gotLines[i], wantLines[i])
+		if got, want := gotLines[i], wantLines[i]; got != want {
+			at := 0
+			for at < min(len(got), len(want)) && got[at] == want[at] {
+				at++
+			}
+			at = max(at-200, 0)
+			t.Fatalf("%s, from byte %d of %.40s:\n got %.400s\nwant %.400s", what, at, want, got[at:], want[at:])
 		}
 	}
 }

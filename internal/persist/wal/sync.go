@@ -10,7 +10,7 @@ const (
 	// tickInterval is how often a full disk is tried again.
 	tickInterval = syncInterval / 4
 	// quickSync is the time under which a sync is cheaper to wait for than to hand over.
-	quickSync = time.Millisecond
+	quickSync = 2 * time.Millisecond
 )
 
 // RequestSync has everything appended so far synced soon, whatever the policy.
@@ -122,7 +122,8 @@ func (l *Log) sync(holding bool) error {
 		} else {
 			err = segment.file.Sync()
 		}
-		l.syncTime.Store((7*l.syncTime.Load() + int64(time.Since(start))) / 8)
+		took := min(time.Since(start), 2*quickSync) // One hiccup does not make a slow disk.
+		l.syncTime.Store((3*l.syncTime.Load() + int64(took)) / 4)
 	}
 
 	l.writeMu.Lock()
