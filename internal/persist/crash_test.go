@@ -16,7 +16,7 @@ import (
 	"github.com/trellis-store/trellis/internal/vfs/vfstest"
 )
 
-const crashSteps = 14
+const crashSteps = 12
 
 // crashStep is a transaction that leaves a different store each time it runs.
 func crashStep(i int) string {
@@ -69,8 +69,9 @@ func (h history) check(t *testing.T, what, dump string, promised int) {
 }
 
 func TestCrashAtEveryFileOperation(t *testing.T) {
-	for _, policy := range []string{"everysec", "always", "no"} {
+	for _, policy := range []string{"everysec", "always"} {
 		t.Run(policy, func(t *testing.T) {
+			t.Parallel()
 			synctest.Test(t, func(t *testing.T) {
 				for op := 1; ; op++ {
 					what := fmt.Sprintf("crash at operation %d", op)

@@ -22,6 +22,7 @@ import (
 func TestEveryWriteCommandReplays(t *testing.T) {
 	paths, err := filepath.Glob("../commands/*/testdata/*.txt")
 	vfstest.Must(t, err)
+	paths = append(paths, "testdata/replay.txt")
 	logged := map[string]bool{}
 	for _, path := range paths {
 		t.Run(strings.TrimPrefix(filepath.ToSlash(path), "../commands/"), func(t *testing.T) {

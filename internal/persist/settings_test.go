@@ -227,3 +227,30 @@ func TestReplaceIsAllOrNothing(t *testing.T) {
 		same(t, "what was set aside", recovered(t, mem.Reboot(), 1, "--dir", aside), old)
 	})
 }
+
+func TestConfigSetAnswersOnceTheLogIsInForce(t *testing.T) {
+	simulate(t, func(t *testing.T, mem *vfs.Mem) {
+		s := open(t, mem, pureCache...)
+		s.want("SET before 1\nCONFIG SET appendonly yes appendfsync always\nSET after 2", "OK\nOK\nOK")
+		same(t, "after a power loss", recovered(t, mem.Reboot(), 1), s.dump(nil))
+	})
+}
+
+func TestFailingSnapshotsStopWritesAndShutdown(t *testing.T) {
+	simulate(t, func(t *testing.T, mem *vfs.Mem) {
+		s, stopped := open(t, mem, "--appendonly", "no"), false
+		s.Engine.Shutdown = func() { stopped = true }
+		s.want("SET a 1", "OK")
+		mem.SetFaults(vfs.Faults{Capacity: 1})
+		s.want("SHUTDOWN", "(error) ERR Errors trying to SHUTDOWN")
+		s.want("GET a\nSET b 2", "\"1\"\n(error) MISCONF")
+		s.want("CONFIG SET stop-writes-on-bgsave-error no\nSET b 2\nCONFIG SET stop-writes-on-bgsave-error yes", "OK\nOK\nOK")
+		mem.SetFaults(vfs.Faults{})
+		s.want("SAVE\nSET c 3", "OK\nOK")
+		s.main.do("SHUTDOWN")
+		if synctest.Wait(); !stopped {
+			t.Error("SHUTDOWN did not stop the server")
+		}
+		same(t, "after SHUTDOWN", recovered(t, mem.Reboot(), 1), s.dump(nil))
+	})
+}

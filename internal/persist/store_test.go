@@ -276,7 +276,8 @@ func describe(c *engine.Call, key string, kind cell.Kind) string {
 	case cell.Stream:
 		value = ask("XINFO", "STREAM", key, "FULL", "COUNT", "0")
 		for i, element := range value {
-			if strings.HasPrefix(element, "radix-tree-") { // These describe the layout, not the data.
+			// The first describe the layout. The second moves with each empty read, which is no write.
+			if strings.HasPrefix(element, "radix-tree-") || element == "seen-time" {
 				value[i+1] = ""
 			}
 		}

@@ -26,6 +26,8 @@ type claimOptions struct {
 	deliveries    int64
 	lastID        stream.ID
 	force, justID bool
+	// timesAt, unless it is 0, is where the consumer's times are; see logConsumer.
+	timesAt int
 }
 
 func claimNumber(c *engine.Call, i int, what string) (int64, error) {
@@ -57,6 +59,8 @@ func (o *claimOptions) parse(c *engine.Call, i int) (err error) {
 		case word == "LASTID" && hasValue:
 			i++
 			o.lastID, err = parseID(c.Args[i])
+		case word == "TIMES" && c.Client.Primary && i+2 < len(c.Args):
+			o.timesAt, i = i+1, i+2
 		default:
 			err = resp.Errorf("ERR Unrecognized XCLAIM option '%s'", c.Args[i])
 		}
@@ -96,6 +100,10 @@ func runXClaim(c *engine.Call) error {
 		return err
 	}
 	d := startDelivery(c, t, c.Args[3])
+	if o.timesAt != 0 {
+		d.consumer.SeenMs, _ = numconv.ParseInt(c.Args[o.timesAt])
+		d.consumer.ActiveMs, _ = numconv.ParseInt(c.Args[o.timesAt+1])
+	}
 	if d.atMs = o.atMs; t.g.LastID.Less(o.lastID) {
 		t.g.LastID, d.moved = o.lastID, true
 	}

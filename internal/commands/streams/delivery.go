@@ -31,10 +31,9 @@ func startDelivery(c *engine.Call, t target, name []byte) delivery {
 	c.Unlogged()
 	consumer, created := t.g.EnsureConsumer(name, c.NowMs())
 	if consumer.SeenMs = c.NowMs(); created {
-		c.Effect("XGROUP").String("CREATECONSUMER").Bytes(t.k.Key()).String(t.g.Name).Bytes(name)
 		c.Noted(t.k, "xgroup-createconsumer")
 	}
-	return delivery{target: t, c: c, consumer: consumer, atMs: c.NowMs()}
+	return delivery{target: t, c: c, consumer: consumer, atMs: c.NowMs(), changed: created}
 }
 
 // oneMore counts a delivery. The highest count marks an entry as failed for good, and stays.
@@ -79,8 +78,16 @@ func (d *delivery) finish() {
 		logPosition(d.c, d.target)
 	}
 	if d.changed || d.moved {
+		logConsumer(d.c, d.target, d.consumer)
 		d.c.Dirty()
 	}
+}
+
+// logConsumer logs that a consumer exists, with its times, which a replay would
+// otherwise take from its own clock. Only a replay may use TIMES.
+func logConsumer(c *engine.Call, t target, consumer *stream.Consumer) {
+	c.Effect("XCLAIM").Bytes(t.k.Key()).String(t.g.Name).String(consumer.Name).Int(0).
+		String("TIMES").Int(consumer.SeenMs).Int(consumer.ActiveMs)
 }
 
 // collectPending returns up to count of Group.PendingFrom, so that they can be changed.

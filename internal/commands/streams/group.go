@@ -147,8 +147,9 @@ func runXGroupCreateConsumer(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	_, created := t.g.EnsureConsumer(c.Args[4], c.NowMs())
+	consumer, created := t.g.EnsureConsumer(c.Args[4], c.NowMs())
 	if created {
+		logConsumer(c, t, consumer)
 		c.Noted(t.k, "xgroup-createconsumer")
 	}
 	c.Reply.Flag(created)

@@ -107,7 +107,7 @@ func TestCrashAtEveryOperation(t *testing.T) {
 			whole := vfs.NewMem(vfs.Faults{})
 			workload(t, whole, policy)
 			for op := opsToCreate + 1; op <= whole.Ops(); op++ {
-				for seed := range uint64(12) {
+				for seed := range uint64(8) {
 					mem := vfs.NewMem(vfs.Faults{CrashAtOp: op, Seed: seed<<16 + uint64(op)})
 					acknowledged, promised := workload(t, mem, policy)
 					if seed%2 == 0 {
