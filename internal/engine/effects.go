@@ -23,6 +23,8 @@ type Log interface {
 	Appended() uint64
 	// Flush writes what has been appended. Drivers call it before they send replies.
 	Flush()
+	// FlushSyncs reports whether each Flush waits for the disk, so that fewer are better.
+	FlushSyncs() bool
 	// Acknowledged returns the position up to which replies may be sent. When it
 	// advances other than within Flush, the log calls Engine.LogAdvanced.
 	Acknowledged() uint64

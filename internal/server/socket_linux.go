@@ -106,7 +106,11 @@ func (so *socket) serve(input []byte) {
 		return
 	}
 	so.undelivered, l.replies = true, append(l.replies, replies{so, start, len(output)})
-	if len(l.replies) >= repliesPerDelivery || len(output) > bytesPerDelivery {
+	if len(l.replies) < repliesPerDelivery && len(output) <= bytesPerDelivery {
+		return
+	}
+	// A flush that syncs costs too much to repeat within a turn.
+	if log := so.server.e.Log(); log == nil || !log.FlushSyncs() || len(output) > keptOutputBytes/2 {
 		l.deliver()
 	}
 }

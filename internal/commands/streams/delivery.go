@@ -74,11 +74,14 @@ func (d *delivery) endRow() {
 }
 
 func (d *delivery) finish() {
-	if d.endRow(); d.moved {
+	if d.logging || d.changed || d.moved {
+		d.endRow()
+		logConsumer(d.c, d.target, d.consumer)
+	}
+	if d.moved {
 		logPosition(d.c, d.target)
 	}
 	if d.changed || d.moved {
-		logConsumer(d.c, d.target, d.consumer)
 		d.c.Dirty()
 	}
 }

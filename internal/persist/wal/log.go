@@ -129,7 +129,7 @@ func (l *Log) Flush() {
 	if l.acknowledged.Load() >= target || l.trouble.Load() != nil && l.Failed() {
 		return
 	}
-	if l.Policy() == SyncAlways {
+	if l.FlushSyncs() {
 		l.syncGroup()
 		return
 	}
@@ -139,6 +139,9 @@ func (l *Log) Flush() {
 	}
 	l.writeMu.Unlock()
 }
+
+// FlushSyncs reports whether each flush is followed by a sync.
+func (l *Log) FlushSyncs() bool { return l.Policy() == SyncAlways }
 
 // Appended returns the position of the last record.
 func (l *Log) Appended() uint64 { return l.appended.Load() }
