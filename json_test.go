@@ -67,20 +67,24 @@ func TestJSONFailures(t *testing.T) {
 func BenchmarkFieldRead(b *testing.B) {
 	for _, documents := range []int{1000, 100_000} {
 		b.Run(strconv.Itoa(documents), func(b *testing.B) {
-			db, ctx, keys := open(b, trellis.Options{}), b.Context(), make([]string, documents)
-			for i := range keys {
-				keys[i] = "order:" + strconv.Itoa(i*7919%documents)
+			db, ctx := open(b, trellis.Options{}), b.Context()
+			const keyBytes = len("order:000000")
+			var keys []byte // In one piece, so that fetching a key seldom misses the cache.
+			for i := range documents {
+				keys = fmt.Appendf(keys, "order:%06d", i)
 				item := fmt.Sprintf(`{"sku":"S%d","quantity":2,"price":19.95}`, i)
-				expect(b, db, "OK", "JSON.SET", keys[i], "$", fmt.Sprintf(
+				expect(b, db, "OK", "JSON.SET", keys[i*keyBytes:], "$", fmt.Sprintf(
 					`{"id":%d,"status":"paid","customer":{"name":"Customer %[1]d","vip":false},"items":[%s,%[2]s,%[2]s]}`, i, item))
 			}
+			allKeys := string(keys)
 			var readers atomic.Int64
 			b.ReportAllocs()
 			b.ResetTimer()
 			b.RunParallel(func(pb *testing.PB) {
 				for random := uint64(readers.Add(1)); pb.Next(); {
 					random = random*6364136223846793005 + 1442695040888963407
-					if _, err := db.Do(ctx, "JSON.GET", keys[random>>32*uint64(documents)>>32], "$.customer.name").Text(); err != nil {
+					key := allKeys[int(random>>32*uint64(documents)>>32)*keyBytes:][:keyBytes]
+					if _, err := db.Do(ctx, "JSON.GET", key, "$.customer.name").Text(); err != nil {
 						b.Error(err)
 						return
 					}

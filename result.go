@@ -40,6 +40,20 @@ func resultOf(reply client.Reply) Result {
 	return Result{kind: client.Kind(element.Type), text: mem.ViewString(element.Text)}
 }
 
+// shortBulk returns the text of the commonest reply, a string of under 100 bytes,
+// for a fraction of the cost of resultOf.
+func shortBulk(reply client.Reply) (text []byte, ok bool) {
+	const shortest, longest = len("$0\r\n\r\n"), len("$99\r\n\r\n") + 99
+	if len(reply) < shortest || len(reply) > longest || reply[0] != '$' {
+		return nil, false
+	}
+	start := len("$0\r\n")
+	if reply[2] != '\r' {
+		start++
+	}
+	return reply[start : len(reply)-len("\r\n")], true
+}
+
 // A textBlock copies short texts into a shared allocation, which is much cheaper
 // than one for each. A string that is kept holds on to at most one block.
 type textBlock []byte

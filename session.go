@@ -14,6 +14,7 @@ import (
 
 	"github.com/trellis-store/trellis/internal/client"
 	"github.com/trellis-store/trellis/internal/engine"
+	"github.com/trellis-store/trellis/internal/mem"
 )
 
 const (
@@ -248,6 +249,9 @@ func (s *session) run(ctx context.Context) Result {
 func (s *session) result(reply client.Reply, err error) Result {
 	if err != nil {
 		return Result{err: err}
+	}
+	if text, ok := shortBulk(reply); ok {
+		return Result{kind: client.Bulk, text: s.texts.clone(mem.ViewString(text))}
 	}
 	r := resultOf(reply)
 	r.text = s.texts.clone(r.text)

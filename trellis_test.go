@@ -95,6 +95,19 @@ func TestResults(t *testing.T) {
 	}
 }
 
+func TestTextsOfEveryLengthStayIntact(t *testing.T) {
+	db, text := open(t, trellis.Options{}), strings.Repeat("0123\r\n", 50)
+	var results []trellis.Result
+	for n := range len(text) {
+		results = append(results, db.Do(t.Context(), "ECHO", text[:n]))
+	}
+	for n, result := range results {
+		if got, err := result.Text(); got != text[:n] || err != nil {
+			t.Errorf("%d bytes: got %q, %v", n, got, err)
+		}
+	}
+}
+
 func TestShortRepliesSeldomAllocate(t *testing.T) {
 	db, ctx, key := open(t, trellis.Options{}), t.Context(), fmt.Sprint("key", 1)
 	expect(t, db, "OK", "SET", key, "value")

@@ -127,9 +127,6 @@ func (c *Call) Open(db int, key []byte, intent Intent) *cell.Cell {
 	if k == nil || k.KeyHash() != hash || k.Store() != store || string(k.Key()) != string(key) {
 		k = w.newCell()
 		if known.ref == 0 || known.store != store || known.version != store.Table.Version() || !store.OpenAt(k, key, hash, known.ref) {
-			if c.Client.Owner { // No batch has prefetched it; at least load its lines together.
-				store.Table.PrefetchRecord(hash)
-			}
 			store.Open(k, key, hash, cell.None)
 		}
 	}
