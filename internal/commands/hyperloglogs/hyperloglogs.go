@@ -73,11 +73,16 @@ func runPFAdd(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	changed := !k.Exists()
+	changed, elements := !k.Exists(), c.Args[2:]
+	// A repeat is common, and needs no working copy of a sparse sketch.
+	if !changed && len(elements) == 1 && hll.Sketch(k.Bytes()).Covers(elements[0]) {
+		c.Reply.Int(0)
+		return nil
+	}
 	err = change(c, k, func(s hll.Sketch) (_ hll.Sketch, err error) {
-		for i := 2; i < len(c.Args) && err == nil; i++ {
+		for i := 0; i < len(elements) && err == nil; i++ {
 			var rose bool
-			s, rose, err = s.Add(c.Args[i], maxSparseBytes(c))
+			s, rose, err = s.Add(elements[i], maxSparseBytes(c))
 			changed = changed || rose
 		}
 		if changed {

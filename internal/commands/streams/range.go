@@ -84,11 +84,10 @@ func replyForward(w *resp.Writer, s *stream.Stream, first, last stream.ID, count
 // replyBackward is replyForward from the other end, for a count of at least one.
 func replyBackward(w *resp.Writer, s *stream.Stream, first, last stream.ID, count int64) {
 	mark, n := w.Begin(), 0
-	for e := range s.Backward(first, last) {
+	s.ReadBackward(first, last, func(e stream.Entry) bool {
 		replyEntry(w, &e, 0)
-		if n++; int64(n) == count {
-			break
-		}
-	}
+		n++
+		return int64(n) < count
+	})
 	w.EndArray(mark, n)
 }

@@ -66,7 +66,7 @@ func combineBlock(dst []byte, at int, op Op, sources [][]byte) {
 	}
 	switch op {
 	case Not:
-		fold(dst, dst, func(x, _ uint64) uint64 { return ^x })
+		fold(dst, dst, Not)
 	case Diff1:
 		andNot(dst, first)
 	case AndOr:
@@ -76,13 +76,13 @@ func combineBlock(dst []byte, at int, op Op, sources [][]byte) {
 }
 
 func and(dst, src []byte) {
-	fold(dst, src, func(x, y uint64) uint64 { return x & y })
+	fold(dst, src, And)
 	clear(dst[len(src):])
 }
 
-func or(dst, src []byte) { fold(dst, src, func(x, y uint64) uint64 { return x | y }) }
+func or(dst, src []byte) { fold(dst, src, Or) }
 
-func andNot(dst, src []byte) { fold(dst, src, func(x, y uint64) uint64 { return x &^ y }) }
+func andNot(dst, src []byte) { fold(dst, src, Diff) }
 
 // markRepeats adds src to seen, and to repeated the bits that seen had already.
 func markRepeats(seen, repeated, src []byte) {
@@ -93,14 +93,44 @@ func markRepeats(seen, repeated, src []byte) {
 	or(seen, src)
 }
 
-// fold replaces the start of dst with f of it and src, which is no longer.
-func fold(dst, src []byte, f func(x, y uint64) uint64) {
-	i := 0
-	for ; i+8 <= len(src); i += 8 {
-		word := dst[i : i+8]
-		binary.LittleEndian.PutUint64(word, f(binary.LittleEndian.Uint64(word), binary.LittleEndian.Uint64(src[i:i+8])))
+// A line is the unit in which fold works.
+type line [32]byte
+
+func (l *line) word(i int) uint64   { return binary.LittleEndian.Uint64(l[8*i:]) }
+func (l *line) put(i int, x uint64) { binary.LittleEndian.PutUint64(l[8*i:], x) }
+
+// fold applies And, Or, Diff or Not to the start of dst and to src, which is no longer.
+func fold(dst, src []byte, op Op) {
+	whole := len(src) &^ (len(line{}) - 1)
+	foldLines(dst[:whole], src[:whole], op)
+	if whole < len(src) {
+		var d, s line
+		copy(d[:], dst[whole:len(src)])
+		copy(s[:], src[whole:])
+		foldLines(d[:], s[:], op)
+		copy(dst[whole:len(src)], d[:])
 	}
-	for ; i < len(src); i++ {
-		dst[i] = byte(f(uint64(dst[i]), uint64(src[i])))
+}
+
+// foldLines spells out each operation, since a call per word would cost several times the work.
+func foldLines(dst, src []byte, op Op) {
+	const size = len(line{})
+	for i := 0; i+size <= len(dst); i += size {
+		d, s := (*line)(dst[i:i+size]), (*line)(src[i:i+size])
+		w, x, y, z := s.word(0), s.word(1), s.word(2), s.word(3)
+		switch op {
+		case And:
+			w, x, y, z = d.word(0)&w, d.word(1)&x, d.word(2)&y, d.word(3)&z
+		case Or:
+			w, x, y, z = d.word(0)|w, d.word(1)|x, d.word(2)|y, d.word(3)|z
+		case Diff:
+			w, x, y, z = d.word(0)&^w, d.word(1)&^x, d.word(2)&^y, d.word(3)&^z
+		default:
+			w, x, y, z = ^w, ^x, ^y, ^z
+		}
+		d.put(0, w)
+		d.put(1, x)
+		d.put(2, y)
+		d.put(3, z)
 	}
 }

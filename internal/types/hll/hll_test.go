@@ -88,6 +88,9 @@ func FuzzSparseBody(f *testing.F) {
 		s := append(AppendEmpty(nil)[:headerSize], body...)
 		_, before := s.Count()
 		s.AppendRuns(nil)
+		if err := new(Registers).Merge(s); (err == nil) != (before == nil) {
+			t.Fatalf("Merge gave %v and Count %v", err, before)
+		}
 		s, _, err := s.Add(element, 64)
 		if _, after := s.Count(); before == nil && (err != nil || after != nil) {
 			t.Fatalf("Add broke a sound sketch: %v, %v", err, after)

@@ -36,11 +36,7 @@ func gather(x uint64) uint64 {
 // Merge raises each register to its rank in s.
 func (r *Registers) Merge(s Sketch) error {
 	if !s.Dense() {
-		return s.eachRun(func(first, span int, rank uint8) {
-			for i := first; i < first+span; i++ {
-				r[i] = max(r[i], rank)
-			}
-		})
+		return r.mergeSparse(s)
 	}
 	const tops = 0x8080808080808080
 	for i := range RegisterCount / 8 {
@@ -104,12 +100,19 @@ func (s Sketch) Count() (uint64, error) {
 		}
 		return h.estimate(), nil
 	}
-	h[0][0] = RegisterCount
-	err := s.eachRun(func(_, span int, rank uint8) {
+	covered := 0
+	for body := s[headerSize:]; len(body) > 0; {
+		rank, span, size := decodeRun(body)
+		if covered += span; size == 0 || covered > RegisterCount {
+			return 0, ErrCorrupt
+		}
 		h[0][rank] += uint32(span)
-		h[0][0] -= uint32(span)
-	})
-	return h.estimate(), err
+		body = body[size:]
+	}
+	if covered < RegisterCount {
+		return 0, ErrCorrupt
+	}
+	return h.estimate(), nil
 }
 
 // histogram counts registers by rank. Neighbours often share a rank, so they

@@ -3,6 +3,7 @@ package hll
 import (
 	"encoding/binary"
 	"fmt"
+	"math/bits"
 	"slices"
 )
 
@@ -48,51 +49,59 @@ func appendRun(dst []byte, rank uint8, span int) []byte {
 	}
 }
 
-// skipWords passes runs eight at a time while they are all one byte long and
-// end before the register index. It returns the next offset and register.
-func (s Sketch) skipWords(at, first, index int) (nextAt, nextFirst int) {
+// skipShortRuns passes up to eight runs at once, if they are one byte each and
+// end before the register index. It returns how many runs and registers that is.
+func (s Sketch) skipShortRuns(at, first, index int) (runs, registers int) {
 	const (
 		ones  = 0x0101010101010101
 		lanes = 0x00ff00ff00ff00ff
 	)
-	for ; at+8 <= len(s); at += 8 {
-		word := binary.LittleEndian.Uint64(s[at:])
-		isRank := word >> 7 & ones
-		if word>>6&ones&^isRank != 0 {
-			break
-		}
-		spans := word & (ones * 0x3f) &^ (isRank * 0x3c)
-		total := int((spans&lanes+spans>>8&lanes)*0x0001000100010001>>48) + 8
-		if first+total > index {
-			break
-		}
-		first += total
+	if at+8 > len(s) {
+		return 0, 0
 	}
-	return at, first
+	word := binary.LittleEndian.Uint64(s[at:])
+	isRank := word >> 7 & ones
+	isLong := word >> 6 & ones &^ isRank
+	short := isLong&-isLong - 1 // The bytes before the first long run.
+	spans := (word&(ones*0x3f)&^(isRank*0x3c) + ones) & short
+	if registers = int((spans&lanes + spans>>8&lanes) * 0x0001000100010001 >> 48); first+registers > index {
+		return 0, 0
+	}
+	return bits.TrailingZeros64(isLong) / 8, registers
 }
 
 // findRun returns the offset of the run that holds a register, the offset of
 // the run before it (or the same, for the first), and the run's first register.
 func (s Sketch) findRun(index int) (at, previous, first int, err error) {
-	at, previous = headerSize, headerSize
-	for {
-		if next, nextFirst := s.skipWords(at, first, index); next != at {
-			at, previous, first = next, next-1, nextFirst
+	for at, previous = headerSize, headerSize; at < len(s); {
+		if runs, registers := s.skipShortRuns(at, first, index); runs > 0 {
+			at, previous, first = at+runs, at+runs-1, first+registers
+			continue
 		}
-		for stop := at + 8; at < stop; {
-			if at >= len(s) {
-				return 0, 0, 0, ErrCorrupt
-			}
-			_, span, size := decodeRun(s[at:])
-			if size == 0 {
-				return 0, 0, 0, ErrCorrupt
-			}
-			if first+span > index {
-				return at, previous, first, nil
-			}
-			at, previous, first = at+size, at, first+span
+		_, span, size := decodeRun(s[at:])
+		if size == 0 {
+			break
 		}
+		if first+span > index {
+			return at, previous, first, nil
+		}
+		at, previous, first = at+size, at, first+span
 	}
+	return 0, 0, 0, ErrCorrupt
+}
+
+// Covers reports whether s is sparse and adding element would leave it as it is.
+func (s Sketch) Covers(element []byte) bool {
+	if s.Dense() {
+		return false
+	}
+	index, rank := locate(element)
+	at, _, _, err := s.findRun(index)
+	if err != nil {
+		return false
+	}
+	old, _, _ := decodeRun(s[at:])
+	return old >= rank
 }
 
 func (s Sketch) raiseSparse(index int, rank uint8, maxSparseBytes int) (Sketch, bool, error) {
@@ -140,18 +149,29 @@ func (s Sketch) joinRuns(at int) Sketch {
 	return s
 }
 
-// eachRun calls visit with the runs of a sparse sketch that are not empty.
-func (s Sketch) eachRun(visit func(first, span int, rank uint8)) error {
+// mergeSparse is Merge for a sparse sketch. Runs of the two short kinds come in
+// no order that a processor could predict, so it treats them alike.
+func (r *Registers) mergeSparse(s Sketch) error {
 	first := 0
-	for body := s[headerSize:]; len(body) > 0; {
-		rank, span, size := decodeRun(body)
-		if size == 0 || first+span > RegisterCount {
+	for at := headerSize; at < len(s); at++ {
+		op := s[at]
+		if uint(first) >= RegisterCount {
 			return ErrCorrupt
 		}
-		if rank > 0 {
-			visit(first, span, rank)
+		if op&(ranksTag|longZerosTag) == longZerosTag {
+			if at++; at == len(s) {
+				return ErrCorrupt
+			}
+			first += int(op&^longZerosTag)<<8 | int(s[at]) + 1
+			continue
 		}
-		first, body = first+span, body[size:]
+		isRank := uint8(int8(op) >> 7) // All bits set, or none.
+		rank, more := (op>>2&(maxSparseRank-1)+1)&isRank, op&(maxShortZeros-1)&^(0x3c&isRank)
+		r[first] = uint8(max(int(r[first]), int(rank)))
+		for i := first + 1; i <= min(first+int(more&isRank), RegisterCount-1); i++ {
+			r[i] = max(r[i], rank)
+		}
+		first += int(more) + 1
 	}
 	if first != RegisterCount {
 		return ErrCorrupt

@@ -69,14 +69,7 @@ const probesPerInsert = 4
 
 func unite(heap *mem.Heap, sets []View, yield func([]byte) bool) {
 	if allIntegers(sets) {
-		numbers := make([]int64, 0, totalLen(sets))
-		for _, v := range sets {
-			if v.Len() > 0 {
-				numbers = integers(v.packed).appendTo(numbers)
-			}
-		}
-		slices.Sort(numbers)
-		yieldIntegers(slices.Compact(numbers), yield)
+		yieldIntegers(uniteIntegers(sets), yield)
 		return
 	}
 	if len(sets) <= probesPerInsert {
@@ -130,21 +123,46 @@ func sift(v View, others []View, inside bool, yield func([]byte) bool) bool {
 
 // siftIntegers is sift by merging, for sets that are in order.
 func siftIntegers(s integers, others []View, inside bool, yield func([]byte) bool) bool {
-	var room [maxIntegers]int64
+	var room, otherRoom [maxIntegers]int64
 	numbers := s.appendTo(room[:0])
 	for _, other := range others {
-		kept, i, end := numbers[:0], 0, other.Len()
-		for _, n := range numbers {
-			for i < end && integers(other.packed).at(i) < n {
-				i++
-			}
-			if (i < end && integers(other.packed).at(i) == n) == inside {
-				kept = append(kept, n)
-			}
+		theirs := integers(other.packed).appendTo(otherRoom[:0])
+		kept, i := 0, 0
+		// Counting in place of branching, which would be mispredicted half of the time.
+		for j := 0; i < len(numbers) && j < len(theirs); {
+			x, y := numbers[i], theirs[j]
+			numbers[kept] = x
+			kept += one(x == y)&one(inside) | one(x < y)&^one(inside)
+			i, j = i+one(x <= y), j+one(y <= x)
 		}
-		numbers = kept
+		if !inside {
+			kept += copy(numbers[kept:], numbers[i:])
+		}
+		numbers = numbers[:kept]
 	}
 	return yieldIntegers(numbers, yield)
+}
+
+// uniteIntegers returns the members of at least one set of integers, in order.
+func uniteIntegers(sets []View) []int64 {
+	if len(sets) == 1 {
+		return integers(sets[0].packed).appendTo(make([]int64, 0, sets[0].Len()))
+	}
+	a, b := uniteIntegers(sets[:len(sets)/2]), uniteIntegers(sets[len(sets)/2:])
+	union := make([]int64, 0, len(a)+len(b))
+	i, j := 0, 0
+	for i < len(a) && j < len(b) {
+		x, y := a[i], b[j]
+		union, i, j = append(union, min(x, y)), i+one(x <= y), j+one(y <= x)
+	}
+	return append(append(union, a[i:]...), b[j:]...)
+}
+
+func one(holds bool) int {
+	if holds {
+		return 1
+	}
+	return 0
 }
 
 // A probe is a member on its way through the other sets.
@@ -181,11 +199,15 @@ func (v View) keep(batch []probe, inside bool) []probe {
 	if v.large == nil {
 		return slices.DeleteFunc(batch, func(p probe) bool { return v.Has(p.member) != inside })
 	}
-	for _, p := range batch {
-		v.large.members.PrefetchBucket(p.hash)
-	}
+	// Tables are in the order of their hashes, so the buckets come in sequence and need no prefetch.
 	for _, p := range batch {
 		v.large.members.PrefetchRecord(p.hash)
 	}
-	return slices.DeleteFunc(batch, func(p probe) bool { return v.large.has(p.member, p.hash) != inside })
+	kept := batch[:0]
+	for _, p := range batch {
+		if v.large.has(p.member, p.hash) == inside {
+			kept = append(kept, p)
+		}
+	}
+	return kept
 }

@@ -17,6 +17,14 @@ type Builder struct {
 	numbers []int64 // The members so far, for as long as all are integers.
 	strings []byte  // The members so far in packed form, until there is a table.
 	large   *large
+	// The records of a large set enter its table last, when their number is known:
+	// they tend to come in the order of their hashes, the worst for a growing table.
+	records []record
+}
+
+type record struct {
+	ref  mem.Ref
+	hash uint64
 }
 
 // NewBuilder returns an empty Builder, which must end with a call of Store.
@@ -37,12 +45,17 @@ func (b *Builder) Add(member []byte) {
 			b.strings = append(append(b.strings, byte(len(member))), member...)
 			return
 		}
-		b.large = newLarge(b.heap, b.count)
+		b.large = newLarge(b.heap, 0)
 		for earlier := range (View{packed: b.strings}).All() {
-			b.large.insert(earlier, table.Hash(earlier))
+			b.addRecord(earlier)
 		}
 	}
-	b.large.insert(member, table.Hash(member))
+	b.addRecord(member)
+}
+
+func (b *Builder) addRecord(member []byte) {
+	ref, _, _ := b.large.members.NewRecord(member, 0)
+	b.records = append(b.records, record{ref, table.Hash(member)})
 }
 
 // Store replaces the value in c, of whatever kind, with the set, and returns the
@@ -52,6 +65,10 @@ func (b *Builder) Store(c *cell.Cell) int {
 	case b.count == 0:
 		c.Delete()
 	case b.large != nil:
+		b.large.members.Reserve(b.count)
+		for _, r := range b.records {
+			b.large.members.Insert(r.hash, r.ref)
+		}
 		c.Reset(cell.Set, 0)
 		c.SetObject(b.large)
 	case len(b.numbers) == b.count:

@@ -33,14 +33,9 @@ func (l *large) add(member []byte) bool {
 	if l.has(member, hash) {
 		return false
 	}
-	l.insert(member, hash)
-	return true
-}
-
-// insert adds a member that the set does not hold.
-func (l *large) insert(member []byte, hash uint64) {
 	ref, _, _ := l.members.NewRecord(member, 0)
 	l.members.Insert(hash, ref)
+	return true
 }
 
 func (l *large) remove(member []byte) bool {

@@ -75,9 +75,17 @@ func (s integers) find(member []byte) (int, bool) {
 	return 0, false
 }
 
+// appendTo appends the members. The set may be that of a missing key.
 func (s integers) appendTo(dst []int64) []int64 {
-	for i := range s.len() {
+	if len(s) == 0 {
+		return dst
+	}
+	width, end := s.width(), 1+s.width()
+	for i := 0; end < 8 && end <= len(s); i, end = i+1, end+width {
 		dst = append(dst, s.at(i))
+	}
+	for ; end <= len(s); end += width {
+		dst = append(dst, int64(binary.LittleEndian.Uint64(s[end-8:end]))>>((64-8*width)&63))
 	}
 	return dst
 }

@@ -1,9 +1,6 @@
 package stream
 
 import (
-	"iter"
-	"slices"
-
 	"github.com/trellis-store/trellis/internal/btree"
 	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/mem"
@@ -36,7 +33,8 @@ type Stream struct {
 	wakeAtMs int64
 	arena    mem.Arena
 	blocks   btree.Tree // Of base:ID ref.
-	tailBase ID         // No base is greater.
+	topID    ID         // Of the last entry, which starts at topAt in the last block.
+	topAt    int
 	length   int
 	groups   []*Group // In the order of their names.
 }
@@ -107,7 +105,7 @@ func (s *Stream) Append(id ID, fields [][]byte, blockEntries int) {
 	} else if sealedSize := s.extendTail(id, fields, blockEntries); sealedSize > 0 {
 		s.addBlock(id, fields, min(sealedSize, maxBlockBytes))
 	}
-	s.LastID = id
+	s.LastID, s.topID = id, id
 	s.EntriesAdded++
 	s.length++
 }
@@ -136,7 +134,8 @@ func (s *Stream) extendTail(id ID, fields pairs, blockEntries int) (sealedSize i
 	default:
 		_, b = s.edit(last, ref)
 	}
-	entry := append(b[:b.size()], head...)
+	s.topAt = b.size()
+	entry := append(b[:s.topAt], head...)
 	if flags != 0 {
 		entry = fields.appendNames(entry)
 	}
@@ -158,16 +157,16 @@ func (s *Stream) addBlock(id ID, fields pairs, expectedSize int) {
 	id.store(item[:])
 	mem.StoreRef(item[idBytes:], ref)
 	s.blocks.Append(&s.arena, item[:])
-	s.tailBase = id
+	s.topAt = size - len(head) - fields.valuesSize()
 }
 
 // locate returns a cursor at the last block whose base is at most id, which is
 // the only one that can hold it. Before all blocks, its index is -1.
 func (s *Stream) locate(id ID) btree.Cursor {
-	if !id.Less(s.tailBase) {
+	if !id.Less(s.topID) {
 		return s.blocks.Seek(&s.arena, s.blocks.Len()-1)
 	}
-	next, _ := id.Next() // There is one, as tailBase is greater.
+	next, _ := id.Next() // There is one, as topID is greater.
 	c := seek(&s.blocks, &s.arena, next)
 	c.Prev()
 	return c
@@ -249,26 +248,32 @@ func (r *Reader) Advance() bool {
 	return !r.last.Less(r.ID)
 }
 
-// Backward yields the entries from last down to first, inclusive.
-func (s *Stream) Backward(first, last ID) iter.Seq[Entry] {
-	return func(yield func(Entry) bool) {
-		var room [DefaultBlockEntries]int32
-		for c := s.locate(last); c.Valid(); c.Prev() {
-			base, _, b := s.decodeItem(c.Item())
-			names, at := b.names()
-			offsets := room[:0]
-			for at < b.size() {
-				id, _, end := b.step(base, at)
-				if last.Less(id) {
-					break
-				}
-				offsets, at = append(offsets, int32(at)), end
+// ReadBackward shows visit the entries from last down to first, inclusive, until it returns false.
+func (s *Stream) ReadBackward(first, last ID, visit func(Entry) bool) {
+	var e Entry
+	if s.length > 0 && !last.Less(s.topID) { // Often the only entry wanted, and found without a search.
+		base, _, b := s.blockAt(s.blocks.Len() - 1)
+		names, _ := b.names()
+		if b.load(&e, base, names, s.topAt); e.ID.Less(first) || !visit(e) {
+			return
+		}
+		last, _ = e.ID.Prev()
+	}
+	var room [DefaultBlockEntries]int32
+	for c := s.locate(last); c.Valid(); c.Prev() {
+		base, _, b := s.decodeItem(c.Item())
+		names, at := b.names()
+		offsets := room[:0]
+		for at < b.size() {
+			id, _, end := b.step(base, at)
+			if last.Less(id) {
+				break
 			}
-			for _, offset := range slices.Backward(offsets) {
-				var e Entry
-				if b.load(&e, base, names, int(offset)); e.ID.Less(first) || !yield(e) {
-					return
-				}
+			offsets, at = append(offsets, int32(at)), end
+		}
+		for i := len(offsets) - 1; i >= 0; i-- {
+			if b.load(&e, base, names, int(offsets[i])); e.ID.Less(first) || !visit(e) {
+				return
 			}
 		}
 	}
@@ -286,24 +291,17 @@ func (s *Stream) FirstID() ID {
 }
 
 // TopID returns the id of the last entry, or zero if there is none.
-func (s *Stream) TopID() ID {
-	if s.length == 0 {
-		return ID{}
-	}
-	return s.lastIn(s.blocks.Len() - 1)
-}
+func (s *Stream) TopID() ID { return s.topID }
 
-// lastIn returns the id of the last entry in block i.
-func (s *Stream) lastIn(i int) (id ID) {
+// lastIn returns the id and the offset of the last entry in block i.
+func (s *Stream) lastIn(i int) (id ID, at int) {
 	base, _, b := s.blockAt(i)
-	for _, at := b.names(); at < b.size(); {
-		id, _, at = b.step(base, at)
+	for _, next := b.names(); next < b.size(); {
+		at = next
+		id, _, next = b.step(base, at)
 	}
-	return id
+	return id, at
 }
 
 // HasAfter reports whether any entry comes after id.
-func (s *Stream) HasAfter(id ID) bool {
-	// A reader that has caught up needs no look at the entries.
-	return id.Less(s.LastID) && id.Less(s.TopID())
-}
+func (s *Stream) HasAfter(id ID) bool { return id.Less(s.topID) }

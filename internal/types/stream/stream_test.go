@@ -178,9 +178,10 @@ func (m *machine) Check(t *rapid.T) {
 	for r := m.s.Read(first, last); r.Advance(); {
 		forward = append(forward, asModel(&r.Entry))
 	}
-	for e := range m.s.Backward(first, last) {
+	m.s.ReadBackward(first, last, func(e Entry) bool {
 		backward = append(backward, asModel(&e))
-	}
+		return true
+	})
 	if slices.Reverse(backward); m.s.Len() != len(m.entries) || !slices.Equal(forward, want) || !slices.Equal(backward, want) {
 		t.Fatalf("read %d entries forward and %d backward, want %d", len(forward), len(backward), len(want))
 	}

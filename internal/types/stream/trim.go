@@ -38,19 +38,28 @@ func (s *Stream) Delete(id ID) bool {
 // whether that was the whole block.
 func (s *Stream) cut(i, from, to, count int) (dropped bool) {
 	_, ref, b := s.blockAt(i)
+	isTail, atEnd := i == s.blocks.Len()-1, to == b.size()
 	s.length -= count
-	if count == b.live() {
+	if dropped = count == b.live(); dropped {
 		s.arena.Free(ref)
 		s.blocks.Delete(&s.arena, i, i+1)
-		return true
+	} else {
+		ref, b = s.edit(i, ref)
+		size := from + copy(b[from:], b[to:b.size()])
+		b.setHeader(b.live()-count, b.taken(), size)
+		if mem.SlotSize(2*size) < len(b) {
+			s.resize(i, ref, size)
+		}
 	}
-	ref, b = s.edit(i, ref)
-	size := from + copy(b[from:], b[to:b.size()])
-	b.setHeader(b.live()-count, b.taken(), size)
-	if mem.SlotSize(2*size) < len(b) {
-		s.resize(i, ref, size)
+	switch {
+	case s.length == 0:
+		s.topID = ID{}
+	case isTail && (dropped || atEnd):
+		s.topID, s.topAt = s.lastIn(s.blocks.Len() - 1)
+	case isTail:
+		s.topAt -= to - from
 	}
-	return false
+	return dropped
 }
 
 // A Trim says which of the oldest entries to remove.
@@ -102,7 +111,8 @@ func (s *Stream) endsBefore(i int, id ID) bool {
 			return true
 		}
 	}
-	return s.lastIn(i).Less(id)
+	last, _ := s.lastIn(i)
+	return last.Less(id)
 }
 
 // trimBlock trims block i entry by entry. It reports whether the block is gone,
