@@ -126,7 +126,7 @@ func TestCommonCollectionCommandsAllocateNothing(t *testing.T) {
 	s.Do("XGROUP", "CREATE", "x", "g", "0", "MKSTREAM")
 	for _, command := range []string{
 		"HSET h a 1 b 2", "HGET h a", "HGETALL h", "HINCRBY h a 1", "HSET large 7 x", "HGET large 7", "HEXPIRE h 9 FIELDS 1 a",
-		"SADD s 1 2 3", "SISMEMBER s 2", "SMEMBERS s", "SINTER s s", "SRANDMEMBER s", "SETBIT b 9 1", "BITFIELD b INCRBY u8 0 1", "PFADD p a",
+		"SADD s 1 2 3", "SISMEMBER s 2", "SMEMBERS s", "SADD t a b", "SINTER t s", "SRANDMEMBER s", "SETBIT b 9 1", "BITFIELD b INCRBY u8 0 1", "PFADD p a",
 		"XADD x MAXLEN 150 * a 1", "XRANGE x - + COUNT 3", "XREVRANGE x + - COUNT 3", "XREAD COUNT 1 STREAMS x 0",
 		"XREADGROUP GROUP g c COUNT 1 STREAMS x >", "XACK x g 1",
 	} {

@@ -86,60 +86,64 @@ func reportDeadline(c *engine.Call, k *cell.Cell, fields [][]byte, atMs int64) {
 }
 
 func expireAs(form engine.TimeForm) func(*engine.Call) error {
-	return func(c *engine.Call) error {
-		var o options
-		k, err := c.Write(c.Args[1], cell.Hash)
-		if err == nil {
-			err = o.parseExpire(c, form)
-		}
-		if err != nil {
-			return err
-		}
-		expireNamed(c, k, o.fields, 1)
-		changed := make([][]byte, 0, 8)
-		c.Reply.Array(len(o.fields))
-		for _, field := range o.fields {
-			switch _, oldMs, ok := hash.Of(k).Get(field); {
-			case !ok:
-				c.Reply.Int(noField)
-			case !o.condition.holds(oldMs, o.expireAtMs):
-				c.Reply.Int(notMet)
-			default:
-				c.Reply.Int(expireField(c, k, field, o.expireAtMs))
-				changed = append(changed, field)
-			}
-		}
-		reportDeadline(c, k, changed, o.expireAtMs)
-		return nil
+	return func(c *engine.Call) error { return expireFields(c, form) }
+}
+
+func expireFields(c *engine.Call, form engine.TimeForm) error {
+	var o options
+	k, err := c.Write(c.Args[1], cell.Hash)
+	if err == nil {
+		err = o.parseExpire(c, form)
 	}
+	if err != nil {
+		return err
+	}
+	expireNamed(c, k, o.fields, 1)
+	changed := make([][]byte, 0, 8)
+	c.Reply.Array(len(o.fields))
+	for _, field := range o.fields {
+		switch _, oldMs, ok := hash.Of(k).Get(field); {
+		case !ok:
+			c.Reply.Int(noField)
+		case !o.condition.holds(oldMs, o.expireAtMs):
+			c.Reply.Int(notMet)
+		default:
+			c.Reply.Int(expireField(c, k, field, o.expireAtMs))
+			changed = append(changed, field)
+		}
+	}
+	reportDeadline(c, k, changed, o.expireAtMs)
+	return nil
 }
 
 func deadlinesAs(form engine.TimeForm) func(*engine.Call) error {
-	return func(c *engine.Call) error {
-		k, fields, err := openFields(c, engine.ToRead)
-		if err != nil {
-			return err
-		}
-		fromMs, unitMs := int64(0), int64(1)
-		if form == engine.EX || form == engine.PX {
-			fromMs = c.NowMs()
-		}
-		if form == engine.EX || form == engine.EXAT {
-			unitMs = 1000
-		}
-		c.Reply.Array(len(fields))
-		for _, field := range fields {
-			switch _, atMs, ok := lookUp(c, k, field); {
-			case !ok:
-				c.Reply.Int(noField)
-			case atMs == 0:
-				c.Reply.Int(noDeadline)
-			default:
-				c.Reply.Int64((atMs - fromMs + unitMs - 1) / unitMs)
-			}
-		}
-		return nil
+	return func(c *engine.Call) error { return replyDeadlines(c, form) }
+}
+
+func replyDeadlines(c *engine.Call, form engine.TimeForm) error {
+	k, fields, err := openFields(c, engine.ToRead)
+	if err != nil {
+		return err
 	}
+	fromMs, unitMs := int64(0), int64(1)
+	if form == engine.EX || form == engine.PX {
+		fromMs = c.NowMs()
+	}
+	if form == engine.EX || form == engine.EXAT {
+		unitMs = 1000
+	}
+	c.Reply.Array(len(fields))
+	for _, field := range fields {
+		switch _, atMs, ok := lookUp(c, k, field); {
+		case !ok:
+			c.Reply.Int(noField)
+		case atMs == 0:
+			c.Reply.Int(noDeadline)
+		default:
+			c.Reply.Int64((atMs - fromMs + unitMs - 1) / unitMs)
+		}
+	}
+	return nil
 }
 
 // persistField removes a field's deadline, and returns the reply for it.

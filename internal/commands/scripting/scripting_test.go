@@ -59,32 +59,19 @@ func TestLongScriptsCanBeKilled(t *testing.T) {
 	}
 }
 
-// memoryLog keeps records.
-type memoryLog struct{ records [][]byte }
-
-func (l *memoryLog) Append(record []byte) uint64 {
-	l.records = append(l.records, append([]byte(nil), record...))
-	return l.Appended()
-}
-func (l *memoryLog) Appended() uint64     { return uint64(len(l.records)) }
-func (l *memoryLog) Acknowledged() uint64 { return l.Appended() }
-func (*memoryLog) Flush()                 {}
-func (*memoryLog) Refusal() error         { return nil }
-func (*memoryLog) MakeRoom(int64) error   { return nil }
-
 func TestAScriptIsOneRecordOfEffects(t *testing.T) {
-	s, log := commandtest.New(t, 4), &memoryLog{}
+	s, log := commandtest.New(t, 4), &commandtest.MemoryLog{}
 	exclusively(t, s, func() { s.Engine.SetLog(log) })
 	s.Do("EVAL", "redis.call('SET', 'a', math.random(1e9), 'EX', 60) redis.call('SELECT', 1) redis.call('INCR', 'b') error('late')", "0")
 	s.Do("EVAL", "return redis.call('GET', 'a')", "0")
 	s.Do("FUNCTION", "LOAD", "#!lua name=l\nredis.register_function('add', function() return redis.call('INCR', 'c') end)")
 	s.Do("FCALL", "add", "0")
-	if len(log.records) != 3 {
-		t.Fatalf("got records %q", log.records)
+	if len(log.Records) != 3 {
+		t.Fatalf("got records %q", log.Records)
 	}
 	replica := commandtest.New(t, 1)
 	replica.Advance(time.Second)
-	if err := replica.Engine.Apply(log.records...); err != nil {
+	if err := replica.Engine.Apply(log.Records...); err != nil {
 		t.Fatal(err)
 	}
 	for _, args := range [][]string{{"GET", "a"}, {"PEXPIRETIME", "a"}, {"FCALL", "add", "0"}, {"SELECT", "1"}, {"GET", "b"}} {
@@ -93,15 +80,15 @@ func TestAScriptIsOneRecordOfEffects(t *testing.T) {
 }
 
 func TestClosingDropsAHalfDoneScript(t *testing.T) {
-	s, log := commandtest.Open(t, 4, "--busy-reply-threshold", "1"), &memoryLog{}
+	s, log := commandtest.Open(t, 4, "--busy-reply-threshold", "1"), &commandtest.MemoryLog{}
 	exclusively(t, s, func() { s.Engine.SetLog(log) })
 	reply := overrun(s, "EVAL", "redis.call('SET', 'half', 1) while true do end", "0")
 	expect(t, s, "(error) UNKILLABLE", "SCRIPT", "KILL")
 	s.Engine.Interrupt()
 	<-reply
 	expect(t, s, "(error) ERR the store is closed", "GET", "half")
-	if err := s.Close(); err != nil || len(log.records) > 0 {
-		t.Fatalf("closed with %v and records %q", err, log.records)
+	if err := s.Close(); err != nil || len(log.Records) > 0 {
+		t.Fatalf("closed with %v and records %q", err, log.Records)
 	}
 }
 

@@ -51,33 +51,37 @@ func combine(c *engine.Call, op set.Operation, keys [][]byte, yield func([]byte)
 }
 
 func replyWith(op set.Operation) func(*engine.Call) error {
-	return func(c *engine.Call) error {
-		mark, n := c.Reply.Begin(), 0
-		err := combine(c, op, c.Args[1:], func(member []byte) bool {
-			c.Reply.Bulk(member)
-			n++
-			return true
-		})
-		c.Reply.EndSet(mark, n)
-		return err
-	}
+	return func(c *engine.Call) error { return replyResult(c, op) }
+}
+
+func replyResult(c *engine.Call, op set.Operation) error {
+	mark, n := c.Reply.Begin(), 0
+	err := combine(c, op, c.Args[1:], func(member []byte) bool {
+		c.Reply.Bulk(member)
+		n++
+		return true
+	})
+	c.Reply.EndSet(mark, n)
+	return err
 }
 
 func storeWith(op set.Operation, event string) func(*engine.Call) error {
-	return func(c *engine.Call) error {
-		result := set.NewBuilder(c.Open(c.Client.DB, c.Args[1], engine.ToPeek).Heap())
-		err := combine(c, op, c.Args[2:], func(member []byte) bool {
-			result.Add(member)
-			return true
-		})
-		if err != nil {
-			return err
-		}
-		k := c.Overwrite(c.Args[1])
-		existed := k.Exists()
-		collection.Stored(c, k, existed, event, result.Store(k))
-		return nil
+	return func(c *engine.Call) error { return storeResult(c, op, event) }
+}
+
+func storeResult(c *engine.Call, op set.Operation, event string) error {
+	result := set.NewBuilder(c.Open(c.Client.DB, c.Args[1], engine.ToPeek).Heap())
+	err := combine(c, op, c.Args[2:], func(member []byte) bool {
+		result.Add(member)
+		return true
+	})
+	if err != nil {
+		return err
 	}
+	k := c.Overwrite(c.Args[1])
+	existed := k.Exists()
+	collection.Stored(c, k, existed, event, result.Store(k))
+	return nil
 }
 
 func runSInterCard(c *engine.Call) error {

@@ -135,7 +135,12 @@ func runSMembers(c *engine.Call) error {
 }
 
 func replyMembers(c *engine.Call, v set.View) {
-	c.Reply.Set(v.Len())
+	if c.Reply.Set(v.Len()); v.HoldsIntegers() {
+		for i := range v.Len() {
+			c.Reply.BulkInt(v.IntegerAt(i))
+		}
+		return
+	}
 	for member := range v.All() {
 		c.Reply.Bulk(member)
 	}

@@ -69,6 +69,12 @@ func (v View) All() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) { v.each(yield) }
 }
 
+// HoldsIntegers reports whether the set is packed as integers.
+func (v View) HoldsIntegers() bool { return holdsIntegers(v.packed) }
+
+// IntegerAt returns the i-th least member of a set that HoldsIntegers.
+func (v View) IntegerAt(i int) int64 { return integers(v.packed).at(i) }
+
 // each is All, and reports whether it reached the end.
 func (v View) each(yield func([]byte) bool) bool {
 	switch {
