@@ -152,9 +152,10 @@ func (m *Migrator) reportReplication(field func(name, value string)) {
 	}
 	status := f.link.Status()
 	link, silence, syncing := "down", int64(-1), "0"
-	if status.State == upstream.Following {
+	switch status.State {
+	case upstream.Following:
 		link, silence = "up", int64(time.Since(status.LastHeard).Seconds())
-	} else if status.State == upstream.Loading {
+	case upstream.Loading:
 		syncing = "1"
 	}
 	field("master_host", f.host)

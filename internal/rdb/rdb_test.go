@@ -126,7 +126,7 @@ func TestEncodings(t *testing.T) {
 		if got, err := decode(b, Format{Redis, 14}); err != nil || !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: got %+v, %v; want %+v", name, got, err, c.want)
 		}
-		for n := range len(b) {
+		for n := range b {
 			if _, err := decode(b[:n], Format{Redis, 14}); !errors.Is(err, ErrCorrupt) {
 				t.Errorf("%s cut to %d bytes: got %v", name, n, err)
 			}

@@ -98,11 +98,11 @@ func loadGroup(s *stream.Stream, from rdb.StreamGroup) bool {
 	}
 	slices.SortFunc(order, func(i, j int) int { return bytes.Compare(from.Consumers[i].Name, from.Consumers[j].Name) })
 	for _, i := range order {
-		c, created := from.Consumers[i], false
-		if consumers[i], created = g.EnsureConsumer(c.Name, c.SeenAtMs); !created {
+		consumer, created := g.EnsureConsumer(from.Consumers[i].Name, from.Consumers[i].SeenAtMs)
+		if !created {
 			return false
 		}
-		consumers[i].ActiveMs = c.ActiveAtMs
+		consumers[i], consumer.ActiveMs = consumer, from.Consumers[i].ActiveAtMs
 	}
 	// Owned entries go first, by ID, and then the others in the order of their release.
 	slices.SortStableFunc(from.Pending, func(a, b rdb.PendingEntry) int { return min(b.Consumer, 0) - min(a.Consumer, 0) })

@@ -29,9 +29,10 @@ func newKey(t memtest.T) *cell.Cell { return celltest.New(t, cell.None, nil) }
 // fill gives c a value of n elements that start with prefix.
 func fill(c *cell.Cell, kind cell.Kind, n int, prefix string) {
 	c.Expect(kind)
-	if kind == cell.Stream {
+	switch kind {
+	case cell.Stream:
 		stream.Create(c)
-	} else if kind == cell.JSON {
+	case cell.JSON:
 		element := fmt.Sprintf(`{"text":"%x\n","exact":[0.1,0.10000000000000000001,123456789012345678901234567890]},`, prefix)
 		_ = json.StoreFor(c.Hooks()).Load(c, []byte("["+strings.Repeat(element, n)+"null]"))
 		return
