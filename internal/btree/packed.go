@@ -37,6 +37,23 @@ func InsertPacked(b Buffer, i int, item []byte) {
 	l.insert(i, item)
 }
 
+// FillPacked makes the empty b a lone leaf of count items, at least one, unless
+// that takes more than limit bytes. It asks for each item twice.
+func FillPacked(b Buffer, count int, item func(i int) []byte, limit int) (fits bool) {
+	s := itemShape(item(0))
+	for i := 1; i < count && s.size() <= limit; i++ {
+		s = s.plus(itemShape(item(i)))
+	}
+	if s.size() > limit {
+		return false
+	}
+	l := newLeaf(b.Splice(0, 0, s.size()), s.width, 0)
+	for i := range count {
+		l.insert(i, item(i))
+	}
+	return true
+}
+
 // DeletePacked removes the items from..to, exclusive, but not all, of the lone leaf in b.
 func DeletePacked(b Buffer, from, to int) {
 	l := Leaf(b.Bytes())

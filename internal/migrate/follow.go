@@ -80,6 +80,8 @@ func (s followerSink) Load(r io.Reader, sameHistory bool) (loaded upstream.Loade
 			return loaded, fmt.Errorf("cannot set the earlier data aside: %w", err)
 		} else if dir != "" {
 			s.e.Logger.Warn("set the earlier data aside; start a server on that folder to get it back", "dir", dir)
+		} else if cfg := s.e.Config; !cfg.AppendOnly.Load() && len(cfg.Save.Get()) == 0 {
+			s.e.Logger.Warn("a pure cache sets nothing aside: the primary's data replaces any keys that it had")
 		}
 	}
 	err = s.disk.Replace(s.ctx, func(context.Context) (err error) {

@@ -142,6 +142,9 @@ func (s *sink) prepare(command upstream.Command) (*engine.Spec, [][]byte, error)
 			return nil, nil, nil
 		}
 	}
+	if command.Is("RESTORE-ASKING") { // From a cluster node that takes over a slot.
+		command.Args = append([][]byte{[]byte("RESTORE")}, command.Args[1:]...)
+	}
 	if err := checkDB(s.e, command.DB); err != nil {
 		return nil, nil, err
 	}

@@ -29,6 +29,10 @@ func (d *Decoder) checkType(b byte) (Type, error) {
 	return t, d.err
 }
 
+// Announced returns how many elements the collection being read claims to have, if
+// it is in one of the encodings that an Encoder writes. Nothing backs the number.
+func (d *Decoder) Announced() int { return int(min(d.announced, math.MaxInt32)) }
+
 // ReadString reads the body of a string.
 func (d *Decoder) ReadString() ([]byte, error) {
 	s := d.string()

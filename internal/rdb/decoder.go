@@ -53,6 +53,7 @@ type Decoder struct {
 
 	// inflatable is how many more bytes compression may stand for.
 	inflatable uint64
+	announced  uint64 // The last count that repeat read.
 
 	own      []byte // The buffer for streams, kept across resets.
 	digits   [20]byte
@@ -212,12 +213,18 @@ func (d *Decoder) skipLengths(n int) {
 
 // repeat reads a count and calls read as often, or until d fails.
 func (d *Decoder) repeat(read func()) {
-	for n := d.length(); n > 0 && d.err == nil; n-- {
+	d.announced = d.length()
+	for n := d.announced; n > 0 && d.err == nil; n-- {
 		read()
 	}
 }
 
 func (d *Decoder) string() []byte {
+	if rest := d.buf[d.pos:]; len(rest) > length14 && rest[0] < length14 { // Short, and all there.
+		end := 1 + int(rest[0])
+		d.pos += end
+		return rest[1:end:end]
+	}
 	first := d.byte()
 	switch {
 	case first < length14:

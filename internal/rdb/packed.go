@@ -131,6 +131,15 @@ func (p *pack) next() item {
 	p.seen++
 	switch p.layout {
 	case listpack:
+		// Most items are small numbers or short strings, with a back length of one byte.
+		if rest := p.rest; len(rest) >= 2 && rest[0] < listpackText6 {
+			p.rest = rest[2:]
+			return numberItem(int64(rest[0]))
+		} else if len(rest) > 0 && rest[0] < listpackInt13 && int(rest[0]-listpackText6)+2 <= len(rest) {
+			end := 1 + int(rest[0]-listpackText6)
+			p.rest = rest[end+1:]
+			return item{text: rest[1:end:end]}
+		}
 		before := len(p.rest)
 		it := p.listpackItem()
 		padded := len(p.rest) > 0 && p.rest[0] == 0

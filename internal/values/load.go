@@ -27,12 +27,12 @@ const (
 // for one goroutine. The zero Loader is ready and trusts nothing.
 type Loader struct {
 	// Trusted says that Encode wrote the input and that a checksum guards it, so
-	// that members are known to be distinct and in order.
+	// that counts are true and members are distinct and in order.
 	Trusted bool
 
 	bytes   []byte // What the batch's elements point into.
 	members []zset.Entry
-	pairs   [][]byte
+	strings [][]byte
 }
 
 // Load reads a body of type t into c, which must be a missing key. After an
@@ -44,7 +44,7 @@ func (l *Loader) Load(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
 	case rdb.KindString:
 		err = loadString(d, c)
 	case rdb.KindList:
-		err = loadList(d, t, c)
+		err = l.loadList(d, t, c)
 	case rdb.KindSet:
 		err = l.loadSet(d, t, c)
 	case rdb.KindZSet:
@@ -68,9 +68,17 @@ func (l *Loader) Load(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
 	return err
 }
 
-// hasRoom reports whether a batch of count elements can take size more bytes.
-func (l *Loader) hasRoom(count, size int) bool {
-	return count < batchElements && len(l.bytes)+size <= batchBytes
+func (l *Loader) full() bool {
+	return len(l.strings)+len(l.members) >= batchElements || len(l.bytes) >= batchBytes
+}
+
+func (l *Loader) endBatch() {
+	if cap(l.bytes) > 4*batchBytes { // One huge element is no reason to keep its room.
+		l.bytes = nil
+		clear(l.strings[:cap(l.strings)])
+		clear(l.members[:cap(l.members)])
+	}
+	l.bytes, l.strings, l.members = l.bytes[:0], l.strings[:0], l.members[:0]
 }
 
 // keep copies s for the current batch.
@@ -98,66 +106,80 @@ func loadJSON(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
 	return nil
 }
 
-func loadList(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
+func (l *Loader) loadList(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
 	c.Expect(cell.List)
+	flush := func() {
+		list.AppendAll(c, l.strings)
+		l.endBatch()
+	}
+	defer flush()
 	return d.ReadElements(t, func(element []byte) error {
-		list.Append(c, element)
+		if l.strings = append(l.strings, l.keep(element)); l.full() {
+			flush()
+		}
 		return nil
 	})
 }
 
 func (l *Loader) loadZSet(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
 	c.Expect(cell.ZSet)
-	l.bytes, l.members = l.bytes[:0], l.members[:0]
-	batching := l.Trusted
-	err := d.ReadMembers(t, func(member []byte, score float64) error {
-		if batching {
-			if batching = l.hasRoom(len(l.members), len(member)); batching {
-				l.members = append(l.members, zset.Entry{Member: l.keep(member), Score: score})
-				return nil
+	if !l.Trusted {
+		return d.ReadMembers(t, func(member []byte, score float64) error {
+			if !zset.Add(c, member, score) {
+				return d.Corrupt("a sorted set repeats a member")
 			}
-			zset.Store(c, l.members)
-		}
-		if !zset.Add(c, member, score) {
-			return d.Corrupt("a sorted set repeats a member")
+			return nil
+		})
+	}
+	defer l.endBatch()
+	read := 0
+	return d.ReadMembers(t, func(member []byte, score float64) error {
+		l.members = append(l.members, zset.Entry{Member: l.keep(member), Score: score})
+		if read++; read == d.Announced() || l.full() {
+			zset.Load(c, l.members, d.Announced())
+			l.endBatch()
 		}
 		return nil
 	})
-	if batching && err == nil {
-		zset.Store(c, l.members)
-	}
-	return err
 }
 
 func (l *Loader) loadSet(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
 	c.Expect(cell.Set)
-	if l.Trusted {
-		b := set.NewBuilder(c.Heap())
-		defer b.Store(c)
-		return d.ReadElements(t, func(member []byte) error {
-			b.Add(member)
-			return nil
-		})
-	}
-	return d.ReadElements(t, func(member []byte) error {
-		if !set.Add(c, member) {
+	var small *set.Builder
+	err := d.ReadElements(t, func(member []byte) error {
+		if l.Trusted && small == nil && !c.Exists() {
+			if set.Reserve(c, d.Announced()); !c.Exists() {
+				small = set.NewBuilder(c.Heap())
+			}
+		}
+		if small != nil {
+			small.Add(member)
+		} else if !set.Add(c, member) {
 			return d.Corrupt("a set repeats a member")
 		}
 		return nil
 	})
+	if small != nil {
+		small.Store(c)
+	}
+	return err
 }
 
 func (l *Loader) loadHash(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
 	c.Expect(cell.Hash)
-	l.bytes, l.pairs = l.bytes[:0], l.pairs[:0]
 	repeats := false
 	flush := func() {
-		repeats = repeats || len(l.pairs) > 0 && hash.SetPairs(c, l.pairs) != len(l.pairs)/2
-		l.bytes, l.pairs = l.bytes[:0], l.pairs[:0]
+		if l.Trusted {
+			hash.Reserve(c, d.Announced())
+		}
+		repeats = repeats || len(l.strings) > 0 && hash.SetPairs(c, l.strings) != len(l.strings)/2
+		l.endBatch()
 	}
 	err := d.ReadFields(t, func(name, value []byte, expireAtMs int64) error {
-		if expireAtMs == 0 && l.hasRoom(len(l.pairs), len(name)+len(value)) {
-			l.pairs = append(l.pairs, l.keep(name), l.keep(value))
+		if expireAtMs == 0 {
+			if l.strings = append(l.strings, l.keep(name), l.keep(value)); l.full() {
+				flush()
+			}
 			return nil
 		}
 		flush()
@@ -165,8 +187,12 @@ func (l *Loader) loadHash(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
 		repeats = repeats || !hash.Set(c, name, value, min(expireAtMs, hash.MaxDeadlineMs))
 		return nil
 	})
+	if err != nil {
+		l.endBatch()
+		return err
+	}
 	if flush(); repeats {
 		return d.Corrupt("a hash repeats a field")
 	}
-	return err
+	return nil
 }

@@ -39,8 +39,35 @@ type large struct {
 	codec codec
 }
 
-// Append adds element at the tail. Appending to a missing key is also the way to load a list.
+// Append adds element at the tail.
 func Append(c *cell.Cell, element []byte) { Insert(c, Read(c).Len(), element) }
+
+// AppendAll is a series of Appends, and the fast way to load a list into a missing key.
+func AppendAll(c *cell.Cell, elements [][]byte) {
+	var buf itemBuffer
+	if !c.Exists() && len(elements) > 0 {
+		k := packedCodec()
+		item := func(i int) []byte { return k.encode(&buf, elements[i]) }
+		if len(elements) <= maxPackedItems && btree.FillPacked(c, len(elements), item, maxPackedBytes) {
+			return
+		}
+		c.SetObject(newLarge(c, learnCodec(slices.Values(elements[:min(len(elements), maxPackedItems)]))))
+	}
+	l := Read(c).large
+	if l == nil {
+		for _, element := range elements {
+			Append(c, element)
+		}
+		return
+	}
+	l.tree.AppendAll(&l.arena, func(yield func([]byte) bool) {
+		for _, element := range elements {
+			if !yield(l.codec.encode(&buf, element)) {
+				return
+			}
+		}
+	})
+}
 
 // Insert makes element the i-th, for i up to the list's length.
 func Insert(c *cell.Cell, i int, element []byte) {

@@ -143,18 +143,37 @@ func Store(c *cell.Cell, entries []Entry) {
 	default:
 		l := newLarge(c.Heap())
 		l.members.Reserve(len(entries))
-		var hashes [batchSize]uint64
-		for batch := range slices.Chunk(entries, batchSize) {
-			for i, e := range batch {
-				hashes[i] = table.Hash(e.Member)
-				l.members.PrefetchBucket(hashes[i])
-			}
-			for i, e := range batch {
-				l.append(e.Member, hashes[i], e.Score)
-			}
-		}
+		l.appendAll(entries)
 		c.Reset(cell.ZSet, 0)
 		c.SetObject(l)
+	}
+}
+
+// Load builds a set of total members in a missing key, a part at a time. The
+// entries are distinct and in order, from one part to the next as well.
+func Load(c *cell.Cell, part []Entry, total int) {
+	if len(part) == total {
+		Store(c, part)
+		return
+	}
+	if !c.Exists() {
+		l := newLarge(c.Heap())
+		l.members.Reserve(total)
+		c.SetObject(l)
+	}
+	Read(c).large.appendAll(part)
+}
+
+func (l *large) appendAll(entries []Entry) {
+	var hashes [batchSize]uint64
+	for batch := range slices.Chunk(entries, batchSize) {
+		for i, e := range batch {
+			hashes[i] = table.Hash(e.Member)
+			l.members.PrefetchBucket(hashes[i])
+		}
+		for i, e := range batch {
+			l.append(e.Member, hashes[i], e.Score)
+		}
 	}
 }
 
