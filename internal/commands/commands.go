@@ -18,6 +18,7 @@ import (
 	"github.com/trellis-store/trellis/internal/commands/lists"
 	"github.com/trellis-store/trellis/internal/commands/persistence"
 	"github.com/trellis-store/trellis/internal/commands/pubsub"
+	"github.com/trellis-store/trellis/internal/commands/schemas"
 	"github.com/trellis-store/trellis/internal/commands/scripting"
 	"github.com/trellis-store/trellis/internal/commands/sets"
 	"github.com/trellis-store/trellis/internal/commands/sortedsets"
@@ -53,6 +54,7 @@ func Install(e *engine.Engine, disk *persist.Manager) error {
 	sortedsets.Install(e)
 	geospatial.Install(e)
 	sorting.Install(e)
+	schemas.Install(e)
 	scripting.Install(e)
 	strings.Install(e)
 	tracking.Install(e)

@@ -43,6 +43,8 @@ type Observer interface {
 	KeyEvent(c *Call, event Event)
 	// Flushed reports that whole databases were emptied or swapped.
 	Flushed(c *Call)
+	// Reinterpreted reports that the keys with a prefix may read differently from now on.
+	Reinterpreted(c *Call, prefix string)
 }
 
 // Changed reports a change to a key's value, under its keyspace event name such as
@@ -177,6 +179,7 @@ func (c *Call) SwapDBs(a, b int) {
 	c.replacing(a, b)
 	c.replacing(b, a)
 	c.w.keys.Swap(a, b)
+	c.w.e.Schemas.Swap(a, b)
 	c.replaced()
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/trellis-store/trellis/internal/resp"
+	"github.com/trellis-store/trellis/internal/schema"
 )
 
 // A Driver moves one client's bytes.
@@ -43,6 +44,8 @@ type Client struct {
 
 	DB    int
 	RESP3 atomic.Bool
+	// Versions are those of the schemas that the client has asked for.
+	Versions schema.Choices
 	// NoTouch keeps the client's reads out of access stamps.
 	NoTouch bool
 	// Primary marks a source of writes that were decided elsewhere. They pass all
@@ -160,6 +163,7 @@ func (cl *Client) Reset() {
 	cl.DB, cl.NoTouch, cl.Muted, cl.SkipReplies = 0, false, false, 0
 	cl.Name = ""
 	cl.NoEvict.Store(false)
+	cl.Versions = schema.Choices{}
 	cl.RESP3.Store(false)
 }
 

@@ -148,6 +148,13 @@ func (c *Call) Effect(name string) Effect {
 	return c.w.effect(c.Client.DB, name)
 }
 
+// EffectAsSent states the running command itself, unless it has stated other
+// effects, so that more can follow it.
+func (c *Call) EffectAsSent() {
+	c.w.logAsSent(c)
+	c.stated = true
+}
+
 // SideEffect is Effect for a change that comes on top of the running command's own,
 // such as removing expired parts before it starts.
 func (c *Call) SideEffect(name string) Effect { return c.w.effect(c.Client.DB, name) }

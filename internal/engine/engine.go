@@ -13,6 +13,7 @@ import (
 	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/config"
 	"github.com/trellis-store/trellis/internal/keyspace"
+	"github.com/trellis-store/trellis/internal/schema"
 	"github.com/trellis-store/trellis/internal/types/json"
 )
 
@@ -48,8 +49,9 @@ type Engine struct {
 	Config *config.Config
 	Keys   *keyspace.Keyspace
 	// JSON holds what all documents share.
-	JSON   *json.Store
-	Logger *slog.Logger
+	JSON    *json.Store
+	Schemas *schema.Registry
+	Logger  *slog.Logger
 
 	// SubscriptionsOf lists what a client subscribes to, shard channels among the channels.
 	SubscriptionsOf func(cl *Client) (channels, patterns []string)
@@ -97,6 +99,7 @@ type Engine struct {
 		next   chan struct{}
 		wakers []func()
 	}
+	chores      []Chore
 	states      []State
 	infos       []InfoSection
 	interests   []interests // By shard.
@@ -125,6 +128,7 @@ func New(o Options) (*Engine, error) {
 		interests: make([]interests, keys.Shards()), stop: make(chan struct{}),
 	}
 	e.JSON = json.StoreFor(&keys.Hooks)
+	e.Schemas = schema.NewRegistry(e.JSON)
 	e.clock.start(o.NowMs)
 	// Several cores get one gate more, so that background work holds none of them up.
 	e.gates = make([]gate, cores+min(cores-1, 1))

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/trellis-store/trellis/internal/keyspace"
@@ -171,15 +170,5 @@ func (e *Engine) breakWatches(db int, key []byte, hash uint64) {
 	defer in.mu.Unlock()
 	for _, cl := range in.watchers[dbKey{db, mem.ViewString(key)}] {
 		cl.tx.broken.Store(true)
-	}
-}
-
-// BreakWatchesUnder fails the transactions that watch any key with a prefix, for a
-// command that changes how those keys read. The command is Exclusive.
-func (c *Call) BreakWatchesUnder(db int, prefix string) {
-	for _, key := range c.w.e.interestingKeys(db) {
-		if strings.HasPrefix(string(key), prefix) {
-			c.w.e.breakWatches(db, key, table.Hash(key))
-		}
 	}
 }

@@ -58,7 +58,7 @@ func (e *Engine) keepUp() {
 func (e *Engine) upkeepRound(deadline time.Duration) {
 	for more := true; more && e.clock.elapsed() < deadline; runtime.Gosched() {
 		more = false
-		for _, slice := range []func(*worker) bool{(*worker).expirySlice, (*worker).memorySlice} {
+		for _, slice := range []func(*worker) bool{(*worker).expirySlice, (*worker).memorySlice, (*worker).choreSlice} {
 			preferred := len(e.gates) - 1
 			w := e.enter(&preferred)
 			if e.mode&(loading|busy|closed) == 0 {
@@ -69,6 +69,37 @@ func (e *Engine) upkeepRound(deadline time.Duration) {
 		more = e.Keys.Space().Scavenge(keptFreeBytes) || more
 	}
 	e.FlushLog()
+}
+
+// A Chore is background work that writes, such as a backfill.
+type Chore interface {
+	// Pending reports whether there is work. One gate is held.
+	Pending() bool
+	// Step does a few microseconds of pending work, exclusively, and states its effects.
+	Step(c *Call)
+}
+
+// AddChore registers a Chore before Start.
+func (e *Engine) AddChore(chore Chore) { e.chores = append(e.chores, chore) }
+
+func (w *worker) choreSlice() (more bool) {
+	for _, chore := range w.e.chores {
+		if !chore.Pending() {
+			continue
+		}
+		w.exclude()
+		c := w.backgroundCall(nil)
+		if w.e.mode != 0 || c.WriteRefusal() != nil || w.e.Config.MaxMemory.Load() > 0 && !w.makeRoom() {
+			return false
+		}
+		w.lock(allShards)
+		for deadline := w.e.clock.elapsed() + sliceTime; chore.Pending() && w.e.clock.elapsed() < deadline; {
+			chore.Step(c)
+		}
+		w.commit()
+		more = more || chore.Pending()
+	}
+	return more
 }
 
 // ExpireDue removes everything that has expired, without waiting for the

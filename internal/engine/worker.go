@@ -8,6 +8,7 @@ import (
 	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/keyspace"
 	"github.com/trellis-store/trellis/internal/resp"
+	"github.com/trellis-store/trellis/internal/schema"
 	"github.com/trellis-store/trellis/internal/types/json"
 )
 
@@ -62,11 +63,13 @@ type worker struct {
 	system     Client // Stands in for a client in background work.
 	nowhere    *cell.Store
 	workspace  *json.Workspace
+	views      *schema.Session
 }
 
 func newWorker(e *Engine, random *rand.Rand) *worker {
 	w := &worker{e: e, keys: e.Keys, random: random, nowhere: cell.NewStore(e.Keys.Space().Heap(0), nil)}
 	w.workspace = e.JSON.NewWorkspace()
+	w.views = schema.NewSession(w.workspace)
 	w.call.w, w.system.e, w.requests = w, e, make([]request, 0, batchRequests)
 	return w
 }

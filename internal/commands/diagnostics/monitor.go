@@ -83,3 +83,5 @@ func (*monitor) KeyEvent(*engine.Call, engine.Event) {}
 
 // Flushed implements engine.Observer.
 func (*monitor) Flushed(*engine.Call) {}
+
+func (*monitor) Reinterpreted(*engine.Call, string) {}

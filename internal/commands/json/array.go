@@ -135,14 +135,14 @@ func runArrIndex(r request) error {
 	if err := cmp.Or(r.atMost(6), valueErr, startErr, stopErr); err != nil {
 		return err
 	}
-	root, err := r.read(r.Args[1])
+	root, path, err := r.readAt(r.Args[1], 2)
 	if err != nil {
 		return err
 	}
 	if !root.Exists() {
 		return errNoKey
 	}
-	return r.showMatches(root, 2, inspection{target: arrays}, func(r request, array json.Value) (work int) {
+	return r.showMatches(root, path, r.isLegacy(2), inspection{target: arrays}, func(r request, array json.Value) (work int) {
 		length := array.Len()
 		from, to, found := clamp(start, length), fromEnd(stop, length), -1
 		if stop == 0 {

@@ -70,24 +70,20 @@ func isPunctuated(arg []byte) bool { return len(arg) > 0 && arg[0] < 'A' }
 
 // getCompact is a short way to the reply for at most one path and no options.
 func (r request) getCompact() error {
-	root, err := r.read(r.Args[1])
+	root, path, err := r.readAt(r.Args[1], 2)
 	if !root.Exists() {
 		r.Reply.Null()
 		return err
 	}
-	return r.showCompact(root, 2)
+	return r.showCompact(root, path, r.isLegacy(2))
 }
 
 // quickBytes is the size of a reply that takes no time worth measuring.
 const quickBytes = 8 << 10
 
-// showCompact writes the matches of the path at argument i as a string.
-func (r request) showCompact(root json.Value, i int) error {
-	path, err := r.path(i)
-	if err != nil {
-		return err
-	}
-	mark, legacy := r.Reply.BeginBulk(), r.isLegacy(i)
+// showCompact writes the matches of a path as a string.
+func (r request) showCompact(root json.Value, path json.Path, legacy bool) (err error) {
+	mark := r.Reply.BeginBulk()
 	var v json.Value
 	if path.IsPlain() {
 		v = root.At(path.Steps)
@@ -237,10 +233,10 @@ func runMGet(r request) error {
 	}
 	r.Reply.Array(pathAt - 1)
 	for _, key := range r.Args[1:pathAt] {
-		root, err := r.read(key)
+		root, path, err := r.readAt(key, pathAt)
 		start := len(r.Reply.Buf)
 		if root.Exists() {
-			err = r.showCompact(root, pathAt)
+			err = r.showCompact(root, path, r.isLegacy(pathAt))
 		}
 		if err != nil && !errors.Is(err, errNoPath) && !errors.Is(err, resp.ErrWrongType) {
 			return err

@@ -43,12 +43,12 @@ type inspection struct {
 // inspect replies to a read of the key and path in the first two arguments. show
 // writes the entry for a match, and returns how much work that took beyond writing.
 func (r request) inspect(in inspection, show func(request, json.Value) (work int)) error {
-	root, err := r.read(r.Args[1])
+	root, path, err := r.readAt(r.Args[1], 2)
 	switch {
 	case err != nil:
 		return err
 	case root.Exists():
-		return r.showMatches(root, 2, in, show)
+		return r.showMatches(root, path, r.isLegacy(2), in, show)
 	case !in.noKeyIsNil && !r.isLegacy(2):
 		return errNoKey
 	}
@@ -56,12 +56,7 @@ func (r request) inspect(in inspection, show func(request, json.Value) (work int
 	return nil
 }
 
-func (r request) showMatches(root json.Value, pathAt int, in inspection, show func(request, json.Value) (work int)) error {
-	path, err := r.path(pathAt)
-	if err != nil {
-		return err
-	}
-	legacy := r.isLegacy(pathAt)
+func (r request) showMatches(root json.Value, path json.Path, legacy bool, in inspection, show func(request, json.Value) (work int)) error {
 	matches, err := r.matches(root, path, legacy)
 	switch {
 	case err != nil:
@@ -162,12 +157,12 @@ func runDebugMemory(r request) error {
 	if err := r.atMost(4); err != nil {
 		return err
 	}
-	root, err := r.read(r.Args[2])
+	root, path, err := r.readAt(r.Args[2], 3)
 	switch {
 	case err != nil:
 		return err
 	case root.Exists():
-		return r.showMatches(root, 3, inspection{target: anything}, func(r request, v json.Value) int {
+		return r.showMatches(root, path, r.isLegacy(3), inspection{target: anything}, func(r request, v json.Value) int {
 			size := v.Size()
 			r.Reply.Int(size)
 			return size

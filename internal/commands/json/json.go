@@ -5,7 +5,7 @@
 // reports the first match, and a write changes all and reports the last.
 //
 // Every command gets at its document through request.read or request.edit, and
-// every write ends in request.commit. A write finds all its locations before it
+// every write ends in request.commit; schemas apply there. A write finds all its locations before it
 // changes any, and changes the deepest first, so that none is shifted by another.
 package jsoncmd
 
@@ -32,7 +32,7 @@ const (
 
 // Install registers the family and ties the limits to their settings.
 func Install(e *engine.Engine) {
-	e.Register(engine.GroupJSON, slices.Concat(getSpecs, inspectSpecs, setSpecs, removeSpecs, scalarSpecs, arraySpecs)...)
+	e.Register(engine.GroupJSON, slices.Concat(getSpecs, inspectSpecs, setSpecs, removeSpecs, scalarSpecs, arraySpecs, patchSpecs, pickSpecs, digestSpecs)...)
 	applyLimits := func() error {
 		e.JSON.SetLimits(json.Limits{Depth: int(e.Config.JSONMaxDepth.Load()), PathWork: int(e.Config.JSONPathWork.Load())})
 		return nil
@@ -56,7 +56,7 @@ func command(s engine.Spec, run func(request) error) engine.Spec {
 	}
 	s.Run = func(c *engine.Call) error {
 		w := c.Workspace()
-		defer w.Reset()
+		defer c.EndJSON()
 		if c.Client.Primary {
 			w.LiftLimits()
 		}

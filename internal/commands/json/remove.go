@@ -25,7 +25,7 @@ func remover(name, summary string, run func(request, *json.Doc) (count int, err 
 		if err := r.atMost(3); err != nil {
 			return err
 		}
-		d, err := r.edit(r.Args[1])
+		d, err := r.edit(r.Args[1], 2, name != "JSON.CLEAR")
 		if err != nil {
 			return err
 		}
@@ -57,7 +57,7 @@ func runDel(r request, d *json.Doc) (int, error) {
 		}
 		end = start
 	}
-	if root := d.Root(); root.Exists() && root.IsEmpty() {
+	if root := d.Root(); root.Exists() && root.IsEmpty() && !r.Views().Outlasts(d) {
 		d.Delete()
 	}
 	return len(locations), r.commit("json.del", nil, d)
@@ -97,7 +97,7 @@ func runClear(r request, d *json.Doc) (int, error) {
 	}
 	count := 0
 	err = deepestFirst(locations, func(i int) error {
-		if d.Clear(locations[i]) {
+		if !r.Views().Spares(d, locations[i]) && d.Clear(locations[i]) {
 			count++
 		}
 		return nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/engine"
 	"github.com/trellis-store/trellis/internal/jsonpath"
 	"github.com/trellis-store/trellis/internal/resp"
@@ -15,41 +14,6 @@ import (
 type request struct {
 	*engine.Call
 	w *json.Workspace
-}
-
-// read returns the document at a key, or none if the key is missing.
-func (r request) read(key []byte) (json.Value, error) {
-	k, err := r.Read(key, cell.JSON)
-	if err != nil || !k.Exists() {
-		return json.Value{}, err
-	}
-	return r.Engine().JSON.Root(k), nil
-}
-
-// edit opens the document at a key, which may be missing, for changes.
-func (r request) edit(key []byte) (*json.Doc, error) {
-	k, err := r.Write(key, cell.JSON)
-	if err != nil {
-		return nil, err
-	}
-	return r.w.Open(k), nil
-}
-
-// commit ends a write to some documents: it undoes the write if it failed with
-// err, and otherwise announces it. A write that can fail after its first change
-// must have made the documents Record.
-func (r request) commit(event string, err error, docs ...*json.Doc) error {
-	for _, d := range docs {
-		if err != nil {
-			d.Undo()
-		} else if d.Modified() {
-			r.Changed(d.Cell(), event)
-		}
-	}
-	if !r.w.Laboured() {
-		r.Quick()
-	}
-	return err
 }
 
 // isLegacy reports whether argument i is a legacy path, as an omitted one is.
@@ -176,7 +140,7 @@ type outcome struct {
 // apply runs an update and appends an outcome for each match. change gets each
 // match of the right type with its location.
 func (r request) apply(outcomes []outcome, u *update, change func(*json.Doc, json.Location, json.Value) (json.Value, error)) ([]outcome, error) {
-	d, err := r.edit(r.Args[1])
+	d, err := r.edit(r.Args[1], u.pathAt, false)
 	if err != nil {
 		return nil, err
 	}

@@ -24,8 +24,8 @@ var scalarSpecs = []engine.Spec{
 func arithmetic(name, summary, event string, op jsonpack.Operator) engine.Spec {
 	u := &update{event: event, target: numbers, pathAt: 2, mayFail: true}
 	return command(engine.Spec{
-		Name: name, Arity: 4, Flags: writes,
-		Doc: engine.Doc{Summary: summary, Syntax: "key path number", Since: "8.0.0", Cost: costOfPath},
+		Name: name, Arity: -4, Flags: writes,
+		Doc: engine.Doc{Summary: summary, Syntax: "key path number [LBOUND number] [UBOUND number]", Since: "8.0.0", Cost: costOfPath},
 	}, func(r request) error { return runArithmetic(r, u, op) })
 }
 
@@ -40,6 +40,10 @@ func (r request) operand(i int, t target, otherwise resp.Error) (json.Value, err
 }
 
 func runArithmetic(r request, u *update, op jsonpack.Operator) error {
+	var limits bounds
+	if err := limits.parse(r); err != nil {
+		return err
+	}
 	operand, operandErr := r.operand(3, numbers, "ERR bad input number")
 	var room [1]outcome
 	outcomes, err := r.apply(room[:0], u, func(d *json.Doc, at json.Location, v json.Value) (json.Value, error) {
@@ -47,6 +51,9 @@ func runArithmetic(r request, u *update, op jsonpack.Operator) error {
 			return v, operandErr
 		}
 		result, err := r.w.Calculate(op, v, operand)
+		if err == nil && len(r.Args) > 4 {
+			err = limits.check(result)
+		}
 		if err != nil {
 			return v, err
 		}

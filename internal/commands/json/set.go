@@ -2,16 +2,16 @@ package jsoncmd
 
 import (
 	"github.com/trellis-store/trellis/internal/engine"
-	"github.com/trellis-store/trellis/internal/resp"
 	"github.com/trellis-store/trellis/internal/types/json"
 )
 
 var setSpecs = []engine.Spec{
 	command(engine.Spec{
-		Name: "JSON.SET", Arity: -4, Flags: grows, Keys: engine.WritesKey,
+		Name: "JSON.SET", Arity: -4, Flags: grows, Keys: []engine.KeySpec{{First: 1, Last: 1, Step: 1, Access: engine.Modify, RevealsIf: compares}},
 		Doc: engine.Doc{
 			Summary: "Store a document, replace each match, or add a member.", Since: "8.0.0", Cost: costOfValue,
-			Syntax: "key path value [NX | XX] [FPHA <FP16 | BF16 | FP32 | FP64>]",
+			Syntax: "key path value [NX | XX | IFEQ json | IFDEQ digest] [MKPATH] " +
+				"[EX seconds | PX milliseconds | EXAT unix-time-seconds | PXAT unix-time-milliseconds | PERSIST] [FPHA <FP16 | BF16 | FP32 | FP64>]",
 		},
 	}, runSet),
 	command(engine.Spec{
@@ -40,6 +40,8 @@ type assignment struct {
 	onlyNew, onlyExisting bool
 	// merge makes the value a patch for what exists.
 	merge bool
+	// makePath is MKPATH.
+	makePath bool
 }
 
 // assignment reads the path and the value that follow the key at argument i.
@@ -58,6 +60,8 @@ func (r request) assign(d *json.Doc, a *assignment) (done bool, err error) {
 		switch {
 		case a.onlyExisting:
 			return false, nil
+		case a.makePath && a.path.IsPlain() && !a.path.IsRoot():
+			return true, r.makePath(d, a)
 		case !a.path.IsRoot():
 			return false, errNotAtRoot
 		}
@@ -67,6 +71,8 @@ func (r request) assign(d *json.Doc, a *assignment) (done bool, err error) {
 		switch exists := d.At(a.path.Steps).Exists(); {
 		case exists && !a.onlyNew:
 			return true, a.write(d, a.path.Steps)
+		case !exists && !a.onlyExisting && a.makePath:
+			return true, r.makePath(d, a)
 		case !exists && !a.onlyExisting:
 			return addMember(d, a)
 		}
@@ -110,31 +116,10 @@ func addMember(d *json.Doc, a *assignment) (done bool, err error) {
 }
 
 func runSet(r request) error {
-	var a assignment
-	var precision json.Precision
-	for i := 4; i < len(r.Args); i++ {
-		switch word, conditional := r.Keyword(i), a.onlyNew || a.onlyExisting; {
-		case word == "NX" && !conditional:
-			a.onlyNew = true
-		case word == "XX" && !conditional:
-			a.onlyExisting = true
-		case word == "FPHA" && precision == 0 && i+1 < len(r.Args):
-			i++
-			if precision = precisionNamed(r.Keyword(i)); precision == 0 {
-				return resp.Error("ERR invalid FPHA type")
-			}
-		default:
-			return resp.ErrSyntax
-		}
+	if len(r.Args) > 4 {
+		return runSetWithOptions(r)
 	}
-	err := r.assignment(&a, 1)
-	if err == nil && precision != 0 {
-		a.value, err = r.w.RoundArrays(a.value, precision)
-	}
-	if err != nil {
-		return err
-	}
-	return r.assignAndReply(&a, "json.set")
+	return r.runAssignment(&assignment{}, "json.set")
 }
 
 func precisionNamed(word string) json.Precision {
@@ -151,26 +136,26 @@ func precisionNamed(word string) json.Precision {
 	return 0
 }
 
-func runMerge(r request) error {
-	a := assignment{merge: true}
-	if err := r.assignment(&a, 1); err != nil {
+func runMerge(r request) error { return r.runAssignment(&assignment{merge: true}, "json.merge") }
+
+func (r request) runAssignment(a *assignment, event string) error {
+	if err := r.assignment(a, 1); err != nil {
 		return err
 	}
-	return r.assignAndReply(&a, "json.merge")
+	d, err := r.edit(r.Args[1], 2, !a.merge)
+	if err == nil {
+		_, err = r.assignAndReply(d, a, event)
+	}
+	return err
 }
 
-func (r request) assignAndReply(a *assignment, event string) error {
-	d, err := r.edit(r.Args[1])
-	if err != nil {
-		return err
-	}
-	done, err := r.assign(d, a)
-	if done {
+func (r request) assignAndReply(d *json.Doc, a *assignment, event string) (done bool, err error) {
+	if done, err = r.assign(d, a); done {
 		r.Reply.OK()
 	} else {
 		r.Reply.Null()
 	}
-	return r.commit(event, err, d)
+	return done, r.commit(event, err, d)
 }
 
 func runMSet(r request) error {
@@ -192,7 +177,7 @@ func runMSet(r request) error {
 		}
 		number, repeated := keys.add(r.Args, i)
 		if !repeated {
-			d, err := r.edit(r.Args[i])
+			d, err := r.edit(r.Args[i], anywhere, t.path.IsRoot())
 			if err != nil {
 				return err
 			}

@@ -106,6 +106,9 @@ func rename(c *engine.Call, replace bool) (bool, error) {
 	if to.Exists() && !replace {
 		return false, nil
 	}
+	if err := c.Admit(c.Client.DB, c.Args[2], from); err != nil {
+		return false, err
+	}
 	from.MoveTo(to)
 	c.ChangedKey(from, "rename_from")
 	c.ChangedKey(to, "rename_to")
@@ -123,6 +126,9 @@ func runMove(c *engine.Call) error {
 	from, to := c.Overwrite(c.Args[1]), c.Open(db, c.Args[1], engine.ToWrite)
 	movable := from.Exists() && !to.Exists()
 	if movable {
+		if err := c.Admit(db, c.Args[1], from); err != nil {
+			return err
+		}
 		from.MoveTo(to)
 		c.ChangedKey(from, "move_from")
 		c.ChangedIn(db, to, engine.ClassGeneric, "move_to")

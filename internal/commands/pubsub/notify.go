@@ -24,8 +24,9 @@ func installNotifier(e *engine.Engine, b *broker) {
 	_ = update() // It cannot fail.
 }
 
-func (*notifier) CommandStarting(*engine.Call) {}
-func (*notifier) Flushed(*engine.Call)         {}
+func (*notifier) CommandStarting(*engine.Call)       {}
+func (*notifier) Reinterpreted(*engine.Call, string) {}
+func (*notifier) Flushed(*engine.Call)               {}
 
 func (n *notifier) KeyEvent(c *engine.Call, event engine.Event) {
 	if event.Name == "" || !n.classes.Has(byte(event.Class)) {

@@ -11,6 +11,7 @@ import (
 	"github.com/trellis-store/trellis/internal/engine"
 	"github.com/trellis-store/trellis/internal/lua/sandbox"
 	"github.com/trellis-store/trellis/internal/resp"
+	"github.com/trellis-store/trellis/internal/schema"
 )
 
 // serveInterval is how often a script that overruns lets other clients in.
@@ -65,7 +66,7 @@ func (r *run) perform(c *engine.Call, kind *kind, flags sandbox.Flags, keys, arg
 	}
 	r.call, r.kind, r.flags = c, kind, flags
 	r.in = sandbox.Invocation{Host: r, Keys: keys, Args: args, Reply: c.Reply, MemoryLimit: c.Engine().Config.LuaMemoryLimit.Get()}
-	defer r.end(c.Client.DB)
+	defer r.end(c.Client.DB, c.Client.Versions)
 	err := body(&r.in)
 	if r.uncounted != "" && (err == nil || !strings.HasPrefix(err.Error(), string(r.uncounted))) {
 		c.CountError(r.uncounted)
@@ -86,8 +87,8 @@ func admit(c *engine.Call, flags sandbox.Flags) error {
 	return c.WriteRefusal()
 }
 
-func (r *run) end(db int) {
-	r.call.Client.DB = db // SELECT lasts only for the script.
+func (r *run) end(db int, versions schema.Choices) {
+	r.call.Client.DB, r.call.Client.Versions = db, versions // SELECT and SCHEMA.USE last only for the script.
 	*r = run{}
 }
 

@@ -2,6 +2,7 @@ package strings
 
 import (
 	"github.com/trellis-store/trellis/internal/cell"
+	"github.com/trellis-store/trellis/internal/digest"
 	"github.com/trellis-store/trellis/internal/engine"
 	"github.com/trellis-store/trellis/internal/resp"
 )
@@ -87,7 +88,7 @@ func runDigest(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	if sum := digest(k.Bytes()); k.Exists() {
+	if sum := digest.Of(k.Bytes()); k.Exists() {
 		c.Reply.Bulk(sum[:])
 	} else {
 		c.Reply.Null()

@@ -2,12 +2,9 @@ package strings
 
 import (
 	"bytes"
-	"encoding/binary"
-	"encoding/hex"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/trellis-store/trellis/internal/cell"
+	"github.com/trellis-store/trellis/internal/digest"
 	"github.com/trellis-store/trellis/internal/engine"
 	"github.com/trellis-store/trellis/internal/resp"
 )
@@ -56,20 +53,12 @@ func (test condition) holds(k *cell.Cell, operand []byte) (bool, error) {
 		return false, resp.ErrWrongType
 	case test == ifEqual || test == ifNotEqual:
 		return bytes.Equal(k.Bytes(), operand) == (test == ifEqual), nil
-	case len(operand) != digestBytes:
-		return false, resp.Error("ERR must be exactly 16 hexadecimal characters")
 	}
-	sum := digest(k.Bytes())
+	if err := digest.Check(operand); err != nil {
+		return false, err
+	}
+	sum := digest.Of(k.Bytes())
 	return bytes.EqualFold(sum[:], operand) == (test == ifDigestEqual), nil
-}
-
-const digestBytes = 16
-
-func digest(value []byte) (text [digestBytes]byte) {
-	var sum [8]byte
-	binary.BigEndian.PutUint64(sum[:], xxh3.Hash(value))
-	hex.Encode(text[:], sum[:])
-	return text
 }
 
 // options are those of SET and its relatives.

@@ -175,6 +175,24 @@ func (t *tracker) Flushed(c *engine.Call) {
 	t.readers = map[string][]int64{}
 }
 
+func (t *tracker) Reinterpreted(c *engine.Call, prefix string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for key := range t.readers {
+		if strings.HasPrefix(key, prefix) {
+			t.invalidate(c, key, nil)
+		}
+	}
+	// Nobody knows which keys a broadcast client holds, so it drops them all.
+	for _, cl := range t.clients {
+		if slices.ContainsFunc(cl.Tracking.Prefixes, func(other string) bool { return overlap(prefix, other) }) {
+			t.send(c, cl, nil)
+		}
+	}
+}
+
+func overlap(a, b string) bool { return strings.HasPrefix(a, b) || strings.HasPrefix(b, a) }
+
 // send tells a client, or the one that it redirects to, to drop keys; nil is all.
 func (t *tracker) send(c *engine.Call, cl *engine.Client, keys []string) {
 	to, redirect := cl, cl.Tracking.Redirect

@@ -5,7 +5,6 @@ package tracking
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/trellis-store/trellis/internal/engine"
 	"github.com/trellis-store/trellis/internal/resp"
@@ -87,14 +86,14 @@ func checkOptions(o, before *engine.Tracking, prefixes []string) error {
 	case before != nil && (o.OptIn && before.OptOut || o.OptOut && before.OptIn):
 		return resp.Error("ERR You can't switch OPTIN/OPTOUT mode" + viaOff)
 	}
-	const overlap = "ERR Prefix '%s' overlaps with %s prefix '%s'. Prefixes for a single client must not overlap."
+	const refusal = "ERR Prefix '%s' overlaps with %s prefix '%s'. Prefixes for a single client must not overlap."
 	for i, prefix := range prefixes {
-		overlaps := func(other string) bool { return strings.HasPrefix(other, prefix) || strings.HasPrefix(prefix, other) }
+		overlaps := func(other string) bool { return overlap(prefix, other) }
 		if j := slices.IndexFunc(o.Prefixes, overlaps); j >= 0 {
-			return resp.Errorf(overlap, prefix, "an existing", o.Prefixes[j])
+			return resp.Errorf(refusal, prefix, "an existing", o.Prefixes[j])
 		}
 		if j := slices.IndexFunc(prefixes[i+1:], overlaps); j >= 0 {
-			return resp.Errorf(overlap, prefix, "another provided", prefixes[i+1+j])
+			return resp.Errorf(refusal, prefix, "another provided", prefixes[i+1+j])
 		}
 	}
 	return nil

@@ -65,6 +65,9 @@ func runCopy(c *engine.Call) (err error) {
 		c.Reply.Flag(false)
 		return nil
 	}
+	if err := c.Admit(db, c.Args[2], from); err != nil {
+		return err
+	}
 	draft := values.NewDraft(to.Heap(), to.Hooks())
 	defer draft.Discard()
 	if err := values.Copy(&draft.Cell, from); err != nil {
@@ -172,6 +175,9 @@ func runRestore(c *engine.Call) error {
 	draft := values.NewDraft(k.Heap(), k.Hooks())
 	defer draft.Discard()
 	if err := loadPayload(c, &draft.Cell, payload); err != nil {
+		return err
+	}
+	if err := c.Admit(c.Client.DB, key, &draft.Cell); err != nil {
 		return err
 	}
 	switch {

@@ -70,6 +70,9 @@ func (d *Doc) Cell() *cell.Cell { return d.cell }
 // Modified reports whether the document has been written to since it was opened.
 func (d *Doc) Modified() bool { return d.modified }
 
+// Unmodify makes the document count as just opened.
+func (d *Doc) Unmodify() { d.modified = false }
+
 // Exists reports whether there is a document.
 func (d *Doc) Exists() bool { return d.cell.Exists() }
 

@@ -33,6 +33,9 @@ type Change struct {
 	before  []byte // The member that followed a removed one.
 }
 
+// Lost returns how many elements a splice removed.
+func (c *Change) Lost() int { return len(c.removed) }
+
 // Record makes the document keep its changes from now on, so that they can be
 // examined and undone. That costs a copy of whatever they replace or remove.
 func (d *Doc) Record() { d.recording = true }

@@ -82,18 +82,26 @@ func (w *Workspace) SelectUpTo(root Value, path Path, wanted int) ([]Value, erro
 // slice is reused by the next call.
 func (d *Doc) Locate(path Path) ([]Location, error) {
 	w := d.w
-	e := &w.eval
-	e.values, e.locations = e.values[:0], e.locations[:0]
 	start := len(w.steps)
 	w.steps = append(w.steps, path.Steps...)
 	at := w.steps[start:len(w.steps):len(w.steps)]
-	switch v := d.At(at); {
+	v := d.At(at)
+	if path.IsPlain() {
+		return w.locateFrom(v, v, at, path)
+	}
+	return w.locateFrom(d.Root(), v, at, path)
+}
+
+// locateFrom goes on from v, the value at a path's plain start.
+func (w *Workspace) locateFrom(root, v Value, at Location, path Path) ([]Location, error) {
+	e := &w.eval
+	switch e.values, e.locations = e.values[:0], e.locations[:0]; {
 	case !v.Exists():
 	case path.IsPlain():
 		e.locations = append(e.locations, at)
 	default:
 		e.tracking, e.trail = true, append(e.trail[:0], at...)
-		if err := e.run(w, d.Root(), v, path.rest, 0); err != nil {
+		if err := e.run(w, root, v, path.rest, 0); err != nil {
 			return nil, err
 		}
 	}

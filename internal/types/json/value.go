@@ -251,6 +251,9 @@ func Equal(a, b Value) bool {
 	return c.equal(a, b)
 }
 
+// CompareNumbers orders two numbers by their exact values.
+func CompareNumbers(a, b Value) int { return jsonpack.CompareNumbers(a.packed, b.packed) }
+
 // Identical is Equal, except that no integer is identical to a float. It also
 // returns the number of steps that it took.
 func Identical(a, b Value) (identical bool, work int) {
