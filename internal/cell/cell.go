@@ -98,6 +98,14 @@ func (c *Cell) Hooks() *Hooks { return c.store.hooks }
 // for a missing key and meaningless for an Object.
 func (c *Cell) Bytes() []byte { return c.record[c.valueAt:c.valueEnd:c.valueEnd] }
 
+// PrefetchValue starts loading a packed value that is about to be scanned.
+func (c *Cell) PrefetchValue() {
+	const loadedBytes = 384 // What the lookup has asked for already.
+	if c.valueEnd > loadedBytes {
+		c.store.arena.PrefetchRange(c.ref, loadedBytes, c.valueEnd-loadedBytes)
+	}
+}
+
 // Object returns the value if it is an Object, and otherwise nil.
 func (c *Cell) Object() Object {
 	if c.flags&objectFlag == 0 {

@@ -28,21 +28,31 @@ func KeyFloat(key uint64) float64 {
 	return math.Float64frombits(key ^ (uint64(int64(^key)>>63) | 1<<63))
 }
 
-// Sort orders items by key, and those with equal keys by tie, which compares two
-// indexes and may be nil. Items come in the order of their indexes, and those
-// that are equal keep it.
-func Sort(items []Item, tie func(i, j int) int) { SortRange(items, 0, len(items), tie) }
-
-// SortRange is Sort for a caller that will read only items[from:to].
-func SortRange(items []Item, from, to int, tie func(i, j int) int) {
-	if len(items) <= insertionItems {
-		insertionSort(items, tie)
-		return
-	}
-	radixSort(items, make([]Item, len(items)), from, to, tie)
+// A Sorter sorts items and keeps its memory for the next time.
+type Sorter struct {
+	items, spare []Item
 }
 
-const insertionItems = 24
+// Reset forgets the items and makes room for n.
+func (s *Sorter) Reset(n int) { s.items = slices.Grow(s.items[:0], n) }
+
+// Add adds the key of the next thing.
+func (s *Sorter) Add(key uint64) { s.items = append(s.items, Item{key, len(s.items)}) }
+
+// Sort returns the items that come from..to, exclusive, in the order of their keys.
+// Those with equal keys are ordered by tie, which compares two indexes and may be
+// nil, and then by index.
+func (s *Sorter) Sort(from, to int, tie func(i, j int) int) []Item {
+	if len(s.items) <= insertionItems {
+		insertionSort(s.items, tie)
+	} else {
+		s.spare = slices.Grow(s.spare[:0], len(s.items))[:len(s.items)]
+		radixSort(s.items, s.spare, from, to, tie)
+	}
+	return s.items[from:to]
+}
+
+const insertionItems = 12
 
 func insertionSort(items []Item, tie func(i, j int) int) {
 	for i, item := range items {
@@ -57,7 +67,7 @@ func insertionSort(items []Item, tie func(i, j int) int) {
 	}
 }
 
-// radixSort deals items into 256 buckets that divide the span of their keys, and
+// radixSort deals items into up to 256 buckets that divide the span of their keys, and
 // sorts the buckets that overlap from..to.
 func radixSort(items, spare []Item, from, to int, tie func(i, j int) int) {
 	low, high := items[0].Key, items[0].Key
@@ -75,13 +85,14 @@ func radixSort(items, spare []Item, from, to int, tie func(i, j int) int) {
 		}
 		return
 	}
-	shift := max(bits.Len64(high-low)-8, 0)
+	shift := max(bits.Len64(high-low)-min(bits.Len(uint(len(items))), 8), 0) & 63
 	var ends [256]int
+	used := ends[:(high-low)>>shift+1]
 	for _, item := range items {
 		ends[byte((item.Key-low)>>shift)]++
 	}
 	start := 0
-	for i, n := range ends {
+	for i, n := range used {
 		ends[i], start = start, start+n
 	}
 	for _, item := range items {
@@ -91,7 +102,7 @@ func radixSort(items, spare []Item, from, to int, tie func(i, j int) int) {
 	}
 	copy(items, spare)
 	start = 0
-	for _, end := range ends {
+	for _, end := range used {
 		switch bucket := items[start:end]; {
 		case len(bucket) < 2 || end <= from || start >= to:
 		case len(bucket) <= insertionItems:

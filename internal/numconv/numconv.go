@@ -114,8 +114,9 @@ func parseShortDecimal(b []byte) (float64, bool) {
 	return sign * float64(digits) / math.Pow10(decimals), true
 }
 
-// AppendFloat appends a score or other double as Redis prints it: the shortest
-// digits that read back the same, with an exponent only for extreme values.
+// AppendFloat appends a score or other double as Redis prints it: digits that
+// read back the same and are nearly always the fewest, with an exponent only for
+// extreme values.
 func AppendFloat(dst []byte, f float64) []byte {
 	switch {
 	case math.IsInf(f, 1):
@@ -127,7 +128,7 @@ func AppendFloat(dst []byte, f float64) []byte {
 	case f == 0 && math.Signbit(f):
 		return append(dst, "-0"...)
 	case f == math.Trunc(f) && math.Abs(f) <= 1<<62:
-		return strconv.AppendInt(dst, int64(f), 10)
+		return AppendInt(dst, int64(f))
 	}
 	if size := math.Abs(f); size >= 1e-3 && size < 1e12 {
 		// Prices and the like need no search for their shortest digits.
@@ -136,25 +137,34 @@ func AppendFloat(dst []byte, f float64) []byte {
 		}
 	}
 	var room [32]byte
-	scientific := strconv.AppendFloat(room[:0], math.Abs(f), 'e', -1, 64)
-	mantissa, exponentText, _ := bytes.Cut(scientific, []byte("e"))
-	exponent, _ := strconv.Atoi(mem.ViewString(exponentText))
-	lastDigit := exponent - max(len(mantissa)-2, 0) // The power of ten of the last digit.
-	if lastDigit >= 0 && lastDigit < 8 || lastDigit < 0 && (lastDigit > -7 || max(exponent, -exponent) < 4) {
-		return strconv.AppendFloat(dst, f, 'f', -1, 64)
-	}
+	digits, lastDigit := grisu2(room[:0], math.Abs(f)) // lastDigit is that digit's power of ten.
+	exponent := lastDigit + len(digits) - 1
 	if f < 0 {
 		dst = append(dst, '-')
 	}
-	dst = append(append(dst, mantissa...), 'e', exponentText[0])
-	return strconv.AppendInt(dst, int64(max(exponent, -exponent)), 10)
+	const zeros = "0000000"
+	switch plain := lastDigit > -7 || max(exponent, -exponent) < 4; {
+	case lastDigit >= 0 && lastDigit < 8:
+		return append(append(dst, digits...), zeros[:lastDigit]...)
+	case lastDigit < 0 && plain && exponent < 0:
+		return append(append(append(dst, "0."...), zeros[:-exponent-1]...), digits...)
+	case lastDigit < 0 && plain:
+		return append(append(append(dst, digits[:exponent+1]...), '.'), digits[exponent+1:]...)
+	}
+	if dst = append(dst, digits[0]); len(digits) > 1 {
+		dst = append(append(dst, '.'), digits[1:]...)
+	}
+	if dst = append(dst, 'e'); exponent >= 0 {
+		dst = append(dst, '+')
+	}
+	return AppendInt(dst, int64(exponent))
 }
 
 func appendThousandths(dst []byte, negative bool, n int64) []byte {
 	if negative {
 		dst = append(dst, '-')
 	}
-	dst = strconv.AppendInt(dst, n/1000, 10)
+	dst = AppendInt(dst, n/1000)
 	dst = append(dst, '.', byte('0'+n/100%10), byte('0'+n/10%10), byte('0'+n%10))
 	for dst[len(dst)-1] == '0' {
 		dst = dst[:len(dst)-1]

@@ -200,9 +200,8 @@ func (w *Writer) Double(f float64) {
 		w.Buf = append(numconv.AppendFloat(append(w.Buf, ','), f), '\r', '\n')
 		return
 	}
-	mark := w.BeginBulk()
-	w.Buf = numconv.AppendFloat(w.Buf, f)
-	w.EndBulk(mark)
+	var room [32]byte
+	w.Bulk(numconv.AppendFloat(room[:0], f))
 }
 
 // DoubleText writes a float that is text already.

@@ -1,8 +1,11 @@
 // Package collection holds what the commands of lists and sorted sets have in
-// common: ranges of indexes, and popping from the first of several keys.
+// common: ranges of indexes, popping from the first of several keys, storing a
+// result, and working memory.
 package collection
 
 import (
+	"math"
+	"sync"
 	"time"
 
 	"github.com/trellis-store/trellis/internal/cell"
@@ -36,6 +39,14 @@ func (r IndexRange) Within(n int) (from, to int) {
 		return 0, 0
 	}
 	return int(r.Start), int(r.Stop) + 1
+}
+
+// LimitOf converts a limit for which 0 means none.
+func LimitOf(n int64) int {
+	if n == 0 {
+		return math.MaxInt
+	}
+	return int(min(n, math.MaxInt))
 }
 
 // PopCount reads the optional count that follows the key of LPOP or ZPOPMIN.
@@ -127,14 +138,42 @@ func Stored(c *engine.Call, k *cell.Cell, existed bool, event string, n int) {
 	c.Reply.Int(n)
 }
 
+// A Pool lends working memory of type T to commands, so that they seldom allocate.
+type Pool[T any] struct {
+	pool sync.Pool
+}
+
+// Get returns a new or a used T.
+func (p *Pool[T]) Get() *T {
+	if used, ok := p.pool.Get().(*T); ok {
+		return used
+	}
+	return new(T)
+}
+
+// Put takes back a T that has room for about size items, unless that is too many to keep.
+func (p *Pool[T]) Put(t *T, size int) {
+	if size <= 1<<15 {
+		p.pool.Put(t)
+	}
+}
+
 // A Keeper copies short-lived strings into blocks, with few allocations.
 type Keeper struct {
 	block []byte
 }
 
-// Keep returns a lasting copy of b, which is never nil.
+// Reset ends the life of the copies made so far.
+func (k *Keeper) Reset() {
+	if k.block = k.block[:0]; cap(k.block) > mostBlock {
+		k.block = nil
+	}
+}
+
+const leastBlock, mostBlock = 256, 64 << 10
+
+// Keep returns a lasting copy of b.
 func (k *Keeper) Keep(b []byte) []byte {
-	const leastBlock, mostBlock = 256, 64 << 10
 	if len(b) >= cap(k.block)-len(k.block) {
 		k.block = make([]byte, 0, max(len(b), leastBlock, min(2*cap(k.block), mostBlock)))
 	}

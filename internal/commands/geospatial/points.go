@@ -49,7 +49,7 @@ func parseUnit(c *engine.Call, i int) (float64, error) {
 func replyDistance(w *resp.Writer, distance float64) {
 	var room [24]byte
 	n := int64(math.RoundToEven(distance * 1e4))
-	text := strconv.AppendInt(room[:0], n/1e4, 10)
+	text := numconv.AppendInt(room[:0], n/1e4)
 	w.Bulk(append(text, '.', byte('0'+n/1000%10), byte('0'+n/100%10), byte('0'+n/10%10), byte('0'+n%10)))
 }
 

@@ -1,6 +1,7 @@
 package geospatial
 
 import (
+	"github.com/trellis-store/trellis/internal/commands/collection"
 	"github.com/trellis-store/trellis/internal/commands/sortedsets"
 	"github.com/trellis-store/trellis/internal/engine"
 	"github.com/trellis-store/trellis/internal/geo"
@@ -16,7 +17,23 @@ type match struct {
 	distance float64 // In the query's unit.
 }
 
-func (f searchForm) run(c *engine.Call) (err error) {
+// A workspace is the memory that a search needs.
+type workspace struct {
+	matches, arranged []match
+	sorter            keysort.Sorter
+}
+
+// search returns the handler for a search command.
+func search(pool *collection.Pool[workspace], f searchForm) func(*engine.Call) error {
+	return func(c *engine.Call) error {
+		w := pool.Get()
+		err := f.run(c, w)
+		pool.Put(w, cap(w.matches))
+		return err
+	}
+}
+
+func (f searchForm) run(c *engine.Call, w *workspace) (err error) {
 	q, key, event := query{searchForm: f}, 1, "georadiusstore"
 	if f.center == inOptions && f.stores {
 		q.destinationAt, key, event = 1, 2, "geosearchstore"
@@ -27,8 +44,8 @@ func (f searchForm) run(c *engine.Call) (err error) {
 	if err := q.parse(c, key); err != nil {
 		return err
 	}
-	var room [64]match
-	matches := q.arrange(q.find(room[:0]))
+	w.matches = q.find(w.matches[:0])
+	matches := q.arrange(w)
 	for _, m := range matches {
 		q.set.PrefetchHandle(m.handle)
 	}
@@ -42,7 +59,7 @@ func (f searchForm) run(c *engine.Call) (err error) {
 			entries[i].Score = m.distance
 		}
 	}
-	sortedsets.Store(c, c.Args[q.destinationAt], zset.Sorted(entries), event)
+	sortedsets.Store(c, c.Args[q.destinationAt], new(zset.Workspace).Sorted(entries), event)
 	return nil
 }
 
@@ -81,7 +98,8 @@ func (q *query) find(matches []match) []match {
 }
 
 // arrange sorts and limits the matches. A count without ANY asks for the nearest.
-func (q *query) arrange(matches []match) []match {
+func (q *query) arrange(w *workspace) []match {
+	matches := w.matches
 	if !q.sorted && (q.count == 0 || q.anyMatches) {
 		return matches
 	}
@@ -89,18 +107,18 @@ func (q *query) arrange(matches []match) []match {
 	if q.count > 0 {
 		n = int(min(int64(n), q.count))
 	}
-	items := make([]keysort.Item, len(matches))
-	for i, m := range matches {
-		if items[i] = (keysort.Item{Key: keysort.FloatKey(m.distance), Index: i}); q.farthestFirst {
-			items[i].Key = ^items[i].Key
+	w.sorter.Reset(len(matches))
+	for _, m := range matches {
+		if q.farthestFirst {
+			m.distance = -m.distance
 		}
+		w.sorter.Add(keysort.FloatKey(m.distance))
 	}
-	keysort.SortRange(items, 0, n, nil)
-	arranged := make([]match, n)
-	for i := range arranged {
-		arranged[i] = matches[items[i].Index]
+	w.arranged = w.arranged[:0]
+	for _, item := range w.sorter.Sort(0, n, nil) {
+		w.arranged = append(w.arranged, matches[item.Index])
 	}
-	return arranged
+	return w.arranged
 }
 
 func (q *query) reply(w *resp.Writer, matches []match) {

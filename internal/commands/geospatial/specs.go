@@ -3,6 +3,7 @@
 package geospatial
 
 import (
+	"github.com/trellis-store/trellis/internal/commands/collection"
 	"github.com/trellis-store/trellis/internal/commands/sortedsets"
 	"github.com/trellis-store/trellis/internal/engine"
 )
@@ -19,6 +20,7 @@ func specs() []engine.Spec {
 		details   = " [WITHCOORD] [WITHDIST] [WITHHASH]"
 		store     = " [STORE key | STOREDIST key]"
 	)
+	pool := new(collection.Pool[workspace])
 	return []engine.Spec{
 		{
 			Name: "GEOADD", Arity: -5, Flags: grows, Keys: engine.WritesKey, Run: runGeoAdd,
@@ -37,27 +39,27 @@ func specs() []engine.Spec {
 			Doc: engine.Doc{Summary: "Measure the distance between two members.", Syntax: "key member1 member2 [M | KM | FT | MI]", Since: "3.2.0", Cost: "O(1)"},
 		},
 		{
-			Name: "GEOSEARCH", Arity: -7, Flags: engine.ReadOnly, Keys: engine.ReadsKey, Run: searchForm{}.run,
+			Name: "GEOSEARCH", Arity: -7, Flags: engine.ReadOnly, Keys: engine.ReadsKey, Run: search(pool, searchForm{}),
 			Doc: engine.Doc{Summary: "Find the members in a circle or a box.", Syntax: "key " + area + selection + details, Since: "6.2.0", Cost: "O(log N + points near the area)"},
 		},
 		{
-			Name: "GEOSEARCHSTORE", Arity: -8, Flags: grows, Keys: []engine.KeySpec{engine.KeyAt(1, engine.Modify), engine.KeyAt(2, engine.Reveal)}, Run: searchForm{stores: true}.run,
+			Name: "GEOSEARCHSTORE", Arity: -8, Flags: grows, Keys: []engine.KeySpec{engine.KeyAt(1, engine.Modify), engine.KeyAt(2, engine.Reveal)}, Run: search(pool, searchForm{stores: true}),
 			Doc: engine.Doc{Summary: "Store the members in a circle or a box.", Syntax: "destination source " + area + selection + " [STOREDIST]", Since: "6.2.0", Cost: "O(log N + points near the area)"},
 		},
 		{
-			Name: "GEORADIUS", Arity: -6, Flags: grows, Keys: radiusKeys(6), Run: searchForm{center: atPoint, stores: true}.run,
+			Name: "GEORADIUS", Arity: -6, Flags: grows, Keys: radiusKeys(6), Run: search(pool, searchForm{center: atPoint, stores: true}),
 			Doc: engine.Doc{Summary: "Find or store the members near a position.", Syntax: "key longitude latitude " + radius + details + selection + store, Since: "3.2.0", Cost: "O(log N + points near the area)"},
 		},
 		{
-			Name: "GEORADIUS_RO", Arity: -6, Flags: engine.ReadOnly, Keys: engine.ReadsKey, Run: searchForm{center: atPoint}.run,
+			Name: "GEORADIUS_RO", Arity: -6, Flags: engine.ReadOnly, Keys: engine.ReadsKey, Run: search(pool, searchForm{center: atPoint}),
 			Doc: engine.Doc{Summary: "Find the members near a position.", Syntax: "key longitude latitude " + radius + details + selection, Since: "3.2.10", Cost: "O(log N + points near the area)"},
 		},
 		{
-			Name: "GEORADIUSBYMEMBER", Arity: -5, Flags: grows, Keys: radiusKeys(5), Run: searchForm{center: atMember, stores: true}.run,
+			Name: "GEORADIUSBYMEMBER", Arity: -5, Flags: grows, Keys: radiusKeys(5), Run: search(pool, searchForm{center: atMember, stores: true}),
 			Doc: engine.Doc{Summary: "Find or store the members near a member.", Syntax: "key member " + radius + details + selection + store, Since: "3.2.0", Cost: "O(log N + points near the area)"},
 		},
 		{
-			Name: "GEORADIUSBYMEMBER_RO", Arity: -5, Flags: engine.ReadOnly, Keys: engine.ReadsKey, Run: searchForm{center: atMember}.run,
+			Name: "GEORADIUSBYMEMBER_RO", Arity: -5, Flags: engine.ReadOnly, Keys: engine.ReadsKey, Run: search(pool, searchForm{center: atMember}),
 			Doc: engine.Doc{Summary: "Find the members near a member.", Syntax: "key member " + radius + details + selection, Since: "3.2.10", Cost: "O(log N + points near the area)"},
 		},
 	}

@@ -1,8 +1,6 @@
 package lists
 
 import (
-	"math"
-
 	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/commands/collection"
 	"github.com/trellis-store/trellis/internal/engine"
@@ -99,21 +97,33 @@ func runLRange(c *engine.Call) error {
 
 func replyRange(w *resp.Writer, v list.View, from, to int) {
 	var scratch list.Scratch
-	var room [33]int
 	w.Array(to - from)
 	for from < to {
 		run := v.RunAt(from, to-from)
-		for i := 0; i < run.Len(); {
-			if prefix, data, bounds := run.Plain(room[:], i); len(bounds) > 0 {
-				w.Bulks(prefix, data, bounds)
-				i += len(bounds) - 1
-			} else {
-				w.BulkJoined(run.At(&scratch, i))
-				i++
-			}
+		for i := replyPlain(w, &run); i < run.Len(); i++ {
+			w.BulkJoined(run.At(&scratch, i))
 		}
 		from += run.Len()
 	}
+}
+
+// replyPlain writes the run's elements in batches for as long as that pays, and
+// returns how many it wrote.
+func replyPlain(w *resp.Writer, run *list.Run) (n int) {
+	const leastBatch, mostBatch = 6, 64
+	if run.Len() < leastBatch {
+		return 0
+	}
+	var room [mostBatch + 1]int
+	for n < run.Len() {
+		prefix, data, bounds := run.Plain(room[:], n)
+		if len(bounds) == 0 {
+			break
+		}
+		w.Bulks(prefix, data, bounds)
+		n += len(bounds) - 1
+	}
+	return n
 }
 
 func replyRangeBackwards(w *resp.Writer, v list.View, from, to int) {
@@ -182,7 +192,7 @@ func runLRem(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	removed := list.Remove(k, c.Args[3], limitOf(max(count, -count)), count < 0)
+	removed := list.Remove(k, c.Args[3], collection.LimitOf(max(count, -count)), count < 0)
 	if removed > 0 {
 		c.Changed(k, "lrem")
 	}
@@ -192,14 +202,6 @@ func runLRem(c *engine.Call) error {
 
 // signedCount reads argument i as a count whose sign gives a direction.
 func signedCount(c *engine.Call, i int) (int64, error) { return c.SampleCount(i, 1) }
-
-// limitOf converts a limit for which 0 means none.
-func limitOf(n int64) int {
-	if n == 0 {
-		return math.MaxInt
-	}
-	return int(min(n, math.MaxInt))
-}
 
 type positionOptions struct {
 	rank, count, maxLen int64
@@ -236,7 +238,7 @@ func runLPos(c *engine.Call) error {
 		return err
 	}
 	v := list.Read(k)
-	reach := min(limitOf(o.maxLen), v.Len())
+	reach := min(collection.LimitOf(o.maxLen), v.Len())
 	from, stop, step := 0, reach, 1
 	if o.rank < 0 {
 		from, stop, step = v.Len()-1, v.Len()-1-reach, -1
@@ -246,7 +248,7 @@ func runLPos(c *engine.Call) error {
 		mark = c.Reply.Begin()
 	}
 	found := 0
-	for skip := max(o.rank, -o.rank) - 1; found < limitOf(o.count); skip-- {
+	for skip := max(o.rank, -o.rank) - 1; found < collection.LimitOf(o.count); skip-- {
 		i := v.Find(c.Args[2], from, stop)
 		if i < 0 {
 			break

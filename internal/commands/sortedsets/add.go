@@ -3,7 +3,6 @@ package sortedsets
 import (
 	"math"
 
-	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/engine"
 	"github.com/trellis-store/trellis/internal/resp"
 	"github.com/trellis-store/trellis/internal/types/zset"
@@ -84,7 +83,7 @@ func (o AddOptions) allows(s *zset.Spot, score float64) bool {
 
 // Add puts entries into the sorted set that the first argument names, and replies as ZADD does.
 func Add(c *engine.Call, o AddOptions, entries []zset.Entry) error {
-	k, err := c.Write(c.Args[1], cell.ZSet)
+	k, err := write(c)
 	if err != nil {
 		return err
 	}
@@ -117,7 +116,7 @@ func (o AddOptions) incrementBy(c *engine.Call, i int) error {
 	if err != nil {
 		return err
 	}
-	k, err := c.Write(c.Args[1], cell.ZSet)
+	k, err := write(c)
 	if err != nil {
 		return err
 	}
@@ -141,7 +140,7 @@ func (o AddOptions) incrementBy(c *engine.Call, i int) error {
 }
 
 func runZRem(c *engine.Call) error {
-	k, err := c.Write(c.Args[1], cell.ZSet)
+	k, err := write(c)
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package sortedsets
 
 import (
-	"iter"
 	"math"
 
 	"github.com/trellis-store/trellis/internal/cell"
@@ -31,64 +30,72 @@ const (
 	counted
 )
 
-// A combination is a parsed request for an operation.
+// A combination is a parsed request for an operation, with the memory to carry it out.
 type combination struct {
 	operands  []zset.Operand
 	aggregate zset.Aggregate
 	scores    bool
 	limit     int64
+
+	views []zset.View
+	sets  []plainSet
+	kept  collection.Keeper
+	work  zset.Workspace
 }
 
-func (op operation) runRead(c *engine.Call) error {
-	q, err := op.parse(c, 1, listed)
-	if err != nil {
+// combine returns the handler for an operation.
+func combine(pool *collection.Pool[combination], op operation, out outcome) func(*engine.Call) error {
+	return func(c *engine.Call) error {
+		q := pool.Get()
+		err := q.parse(c, op, out)
+		if err == nil {
+			q.run(c, op, out)
+		}
+		// A view of a large value would keep its nodes alive.
+		clear(q.operands)
+		clear(q.views)
+		clear(q.sets)
+		pool.Put(q, max(q.work.Size(), cap(q.operands)))
 		return err
 	}
-	entries := op.apply(&q)
-	l := beginListing(c.Reply, len(entries), q.scores)
-	for _, e := range entries {
-		l.add(e.Member, e.Score)
-	}
-	return nil
 }
 
-func (op operation) runStore(c *engine.Call) error {
-	q, err := op.parse(c, 2, stored)
-	if err == nil {
-		event := [...]string{union: "zunionstore", intersection: "zinterstore", difference: "zdiffstore"}[op]
-		Store(c, c.Args[1], op.apply(&q), event)
+func (q *combination) run(c *engine.Call, op operation, out outcome) {
+	switch out {
+	case listed:
+		entries := q.apply(op)
+		l := beginListing(c.Reply, len(entries), q.scores)
+		for _, e := range entries {
+			l.add(e.Member, e.Score)
+		}
+	case stored:
+		Store(c, c.Args[1], q.apply(op), [...]string{union: "zunionstore", intersection: "zinterstore", difference: "zdiffstore"}[op])
+	case counted:
+		c.Reply.Int(q.work.CountIntersection(q.operands, collection.LimitOf(q.limit)))
 	}
-	return err
 }
 
-func runZInterCard(c *engine.Call) error {
-	q, err := intersection.parse(c, 1, counted)
-	if err != nil {
-		return err
-	}
-	if q.limit == 0 {
-		q.limit = math.MaxInt
-	}
-	c.Reply.Int(zset.CountIntersection(q.operands, int(min(q.limit, math.MaxInt))))
-	return nil
-}
-
-func (op operation) apply(q *combination) []zset.Entry {
+func (q *combination) apply(op operation) []zset.Entry {
 	switch op {
 	case union:
-		return zset.Union(q.operands, q.aggregate)
+		return q.work.Union(q.operands, q.aggregate)
 	case intersection:
-		return zset.Intersection(q.operands, q.aggregate)
+		return q.work.Intersection(q.operands, q.aggregate)
 	default:
-		return zset.Difference(q.operands)
+		return q.work.Difference(q.operands)
 	}
 }
 
-// parse opens the keys that are counted by argument i, and reads the options after them.
-func (op operation) parse(c *engine.Call, i int, out outcome) (q combination, err error) {
-	if q.operands, err = openOperands(c, i); err != nil {
-		return q, err
+// parse opens the operands and reads the options after them.
+func (q *combination) parse(c *engine.Call, op operation, out outcome) (err error) {
+	i := 1
+	if out == stored {
+		i = 2
 	}
+	if err := q.open(c, i); err != nil {
+		return err
+	}
+	q.aggregate, q.scores, q.limit = zset.Sum, false, 0
 	weighs := op != difference && out != counted
 	for i += 1 + len(q.operands); i < len(c.Args) && err == nil; i++ {
 		switch word, rest := c.Keyword(i), len(c.Args)-i-1; {
@@ -96,7 +103,7 @@ func (op operation) parse(c *engine.Call, i int, out outcome) (q combination, er
 			for j := range q.operands {
 				i++
 				if q.operands[j].Weight, err = c.Float(i); err != nil {
-					return q, resp.Error("ERR weight value is not a float")
+					return resp.Error("ERR weight value is not a float")
 				}
 			}
 		case word == "AGGREGATE" && weighs:
@@ -111,7 +118,7 @@ func (op operation) parse(c *engine.Call, i int, out outcome) (q combination, er
 			err = resp.ErrSyntax
 		}
 	}
-	return q, err
+	return err
 }
 
 func parseAggregate(word string) (zset.Aggregate, error) {
@@ -128,48 +135,58 @@ func parseAggregate(word string) (zset.Aggregate, error) {
 	return 0, resp.ErrSyntax
 }
 
-func openOperands(c *engine.Call, countAt int) ([]zset.Operand, error) {
+func (q *combination) open(c *engine.Call, countAt int) error {
 	n, err := c.Int(countAt)
 	keys := c.Args[countAt+1:]
 	switch {
 	case err != nil:
-		return nil, err
+		return err
 	case n < 1:
-		return nil, resp.Errorf("ERR at least 1 input key is needed for '%s' command", c.Spec.WireName())
+		return resp.Errorf("ERR at least 1 input key is needed for '%s' command", c.Spec.WireName())
 	case n > int64(len(keys)):
-		return nil, resp.ErrSyntax
+		return resp.ErrSyntax
 	}
-	operands := make([]zset.Operand, n)
-	for i := range operands {
-		switch k := c.Open(c.Client.DB, keys[i], engine.ToRead); {
+	q.kept.Reset()
+	q.operands, q.views, q.sets = q.operands[:0], q.views[:0], q.sets[:0]
+	for _, key := range keys[:n] {
+		o := zset.Operand{Weight: 1}
+		switch k := c.Open(c.Client.DB, key, engine.ToRead); {
 		case !k.Exists() || k.Kind() == cell.ZSet:
-			operands[i] = zset.Operand{Source: zset.Read(k), Weight: 1}
+			q.views = append(q.views, zset.Read(k))
+			o.Source = &q.views[len(q.views)-1]
 		case k.Kind() == cell.Set:
-			operands[i] = zset.Operand{Source: plainSet{set.Of(k)}, Weight: 1}
+			q.sets = append(q.sets, plainSet{set.Of(k), &q.kept})
+			o.Source = &q.sets[len(q.sets)-1]
 		default:
-			return nil, resp.ErrWrongType
+			return resp.ErrWrongType
 		}
+		q.operands = append(q.operands, o)
 	}
-	return operands, nil
+	return nil
 }
 
 // plainSet is a set as an operand: every member has the score 1.
 type plainSet struct {
 	set.View
+	kept *collection.Keeper
 }
 
-func (s plainSet) All() iter.Seq2[[]byte, float64] {
-	return func(yield func([]byte, float64) bool) {
-		var kept collection.Keeper
-		for member := range s.View.All() {
-			if !yield(kept.Keep(member), 1) {
-				return
-			}
+func (s *plainSet) AppendSome(dst []zset.Entry, cursor uint64) ([]zset.Entry, uint64) {
+	members := s.Table()
+	if members == nil {
+		for member := range s.All() {
+			dst = append(dst, zset.Entry{Member: s.kept.Keep(member), Score: 1})
 		}
+		return dst, 0
 	}
+	cursor = members.ScanCount(cursor, 2*zset.LookupBatch, func(record []byte) {
+		member, _ := members.Key(record)
+		dst = append(dst, zset.Entry{Member: member, Score: 1})
+	})
+	return dst, cursor
 }
 
-func (s plainSet) Lookup(entries []zset.Entry, scores []float64) {
+func (s *plainSet) Lookup(entries []zset.Entry, scores []float64) {
 	if members := s.Table(); members != nil {
 		var hashes [zset.LookupBatch]uint64
 		for i, e := range entries {

@@ -16,7 +16,7 @@ func (o order) runPop(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	k, err := c.Write(c.Args[1], cell.ZSet)
+	k, err := write(c)
 	if err != nil {
 		return err
 	}

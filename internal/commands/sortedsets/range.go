@@ -3,7 +3,6 @@ package sortedsets
 import (
 	"math"
 
-	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/commands/collection"
 	"github.com/trellis-store/trellis/internal/engine"
 	"github.com/trellis-store/trellis/internal/numconv"
@@ -125,7 +124,7 @@ func (m measure) runRemove(c *engine.Call) error {
 	if err := r.parse(c, 2, ascending); err != nil {
 		return err
 	}
-	k, err := c.Write(c.Args[1], cell.ZSet)
+	k, err := write(c)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,17 @@ func Read(c *engine.Call, key []byte) (zset.View, error) {
 	if err != nil {
 		return zset.View{}, err
 	}
+	k.PrefetchValue()
 	return zset.Read(k), nil
+}
+
+// write opens the sorted set that the first argument names for changing.
+func write(c *engine.Call) (*cell.Cell, error) {
+	k, err := c.Write(c.Args[1], cell.ZSet)
+	if err == nil {
+		k.PrefetchValue()
+	}
+	return k, err
 }
 
 // A listing writes members to an array reply.

@@ -2,6 +2,7 @@
 package sortedsets
 
 import (
+	"github.com/trellis-store/trellis/internal/commands/collection"
 	"github.com/trellis-store/trellis/internal/engine"
 )
 
@@ -14,6 +15,7 @@ func specs() []engine.Spec {
 		takes    = engine.Reveal | engine.Modify
 		weighing = "[WEIGHTS weight [weight ...]] [AGGREGATE <SUM | MIN | MAX | COUNT>]"
 	)
+	pool := new(collection.Pool[combination])
 	destination := engine.KeyAt(1, engine.Modify)
 	awaitedKeys := []engine.KeySpec{engine.KeysBetween(1, -2, takes)}
 	operandKeys := []engine.KeySpec{engine.KeysCountedAt(1, engine.Reveal)}
@@ -132,31 +134,31 @@ func specs() []engine.Spec {
 			Doc: engine.Doc{Summary: "Take members from the first sorted set that has any, waiting if need be.", Syntax: "timeout numkeys key [key ...] <MIN | MAX> [COUNT count]", Since: "7.0.0", Cost: "O(keys + log N + count)"},
 		},
 		{
-			Name: "ZUNION", Arity: -3, Flags: engine.ReadOnly, Keys: operandKeys, Run: union.runRead,
+			Name: "ZUNION", Arity: -3, Flags: engine.ReadOnly, Keys: operandKeys, Run: combine(pool, union, listed),
 			Doc: engine.Doc{Summary: "Read the members that are in any of the sets.", Syntax: "numkeys key [key ...] " + weighing + " [WITHSCORES]", Since: "6.2.0", Cost: "O(total members)"},
 		},
 		{
-			Name: "ZUNIONSTORE", Arity: -4, Flags: grows, Keys: storeKeys, Run: union.runStore,
+			Name: "ZUNIONSTORE", Arity: -4, Flags: grows, Keys: storeKeys, Run: combine(pool, union, stored),
 			Doc: engine.Doc{Summary: "Store the members that are in any of the sets.", Syntax: "destination numkeys key [key ...] " + weighing, Since: "2.0.0", Cost: "O(total members)"},
 		},
 		{
-			Name: "ZINTER", Arity: -3, Flags: engine.ReadOnly, Keys: operandKeys, Run: intersection.runRead,
+			Name: "ZINTER", Arity: -3, Flags: engine.ReadOnly, Keys: operandKeys, Run: combine(pool, intersection, listed),
 			Doc: engine.Doc{Summary: "Read the members that are in all of the sets.", Syntax: "numkeys key [key ...] " + weighing + " [WITHSCORES]", Since: "6.2.0", Cost: "O(smallest set * keys)"},
 		},
 		{
-			Name: "ZINTERSTORE", Arity: -4, Flags: grows, Keys: storeKeys, Run: intersection.runStore,
+			Name: "ZINTERSTORE", Arity: -4, Flags: grows, Keys: storeKeys, Run: combine(pool, intersection, stored),
 			Doc: engine.Doc{Summary: "Store the members that are in all of the sets.", Syntax: "destination numkeys key [key ...] " + weighing, Since: "2.0.0", Cost: "O(smallest set * keys)"},
 		},
 		{
-			Name: "ZINTERCARD", Arity: -3, Flags: engine.ReadOnly, Keys: operandKeys, Run: runZInterCard,
+			Name: "ZINTERCARD", Arity: -3, Flags: engine.ReadOnly, Keys: operandKeys, Run: combine(pool, intersection, counted),
 			Doc: engine.Doc{Summary: "Count the members that are in all of the sets.", Syntax: "numkeys key [key ...] [LIMIT limit]", Since: "7.0.0", Cost: "O(smallest set * keys)"},
 		},
 		{
-			Name: "ZDIFF", Arity: -3, Flags: engine.ReadOnly, Keys: operandKeys, Run: difference.runRead,
+			Name: "ZDIFF", Arity: -3, Flags: engine.ReadOnly, Keys: operandKeys, Run: combine(pool, difference, listed),
 			Doc: engine.Doc{Summary: "Read the members that are in the first set only.", Syntax: "numkeys key [key ...] [WITHSCORES]", Since: "6.2.0", Cost: "O(total members)"},
 		},
 		{
-			Name: "ZDIFFSTORE", Arity: -4, Flags: grows, Keys: storeKeys, Run: difference.runStore,
+			Name: "ZDIFFSTORE", Arity: -4, Flags: grows, Keys: storeKeys, Run: combine(pool, difference, stored),
 			Doc: engine.Doc{Summary: "Store the members that are in the first set only.", Syntax: "destination numkeys key [key ...]", Since: "6.2.0", Cost: "O(total members)"},
 		},
 	}

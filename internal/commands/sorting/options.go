@@ -4,6 +4,7 @@ package sorting
 import (
 	"bytes"
 
+	"github.com/trellis-store/trellis/internal/commands/collection"
 	"github.com/trellis-store/trellis/internal/engine"
 	"github.com/trellis-store/trellis/internal/resp"
 )
@@ -16,14 +17,21 @@ func specs() []engine.Spec {
 		categories = engine.CatList | engine.CatSet | engine.CatSortedSet | engine.CatDangerous
 		syntax     = "key [BY pattern] [LIMIT offset count] [GET pattern [GET pattern ...]] [ASC | DESC] [ALPHA]"
 	)
+	pool := new(collection.Pool[job])
+	runSort := func(c *engine.Call) error {
+		j := pool.Get()
+		err := j.run(c)
+		pool.Put(j, cap(j.elements))
+		return err
+	}
 	return []engine.Spec{
 		{
-			Name: "SORT", Arity: -2, Flags: engine.Write | engine.DenyOOM, ACL: categories, Run: runSort, ExclusiveIf: ReadsOtherKeys,
+			Name: "SORT", Arity: -2, Flags: engine.Write | engine.DenyOOM, ACL: categories, Run: runSort, ExclusiveIf: readsOtherKeys,
 			Keys: []engine.KeySpec{engine.KeyAt(1, engine.Reveal), {Find: findDestination, Step: 1, Access: engine.Modify}},
 			Doc:  engine.Doc{Summary: "Sort the elements of a list, set or sorted set, and read or store them.", Syntax: syntax + " [STORE destination]", Since: "1.0.0", Cost: "O(N log N)"},
 		},
 		{
-			Name: "SORT_RO", Arity: -2, Flags: engine.ReadOnly, ACL: categories, Run: runSort, ExclusiveIf: ReadsOtherKeys,
+			Name: "SORT_RO", Arity: -2, Flags: engine.ReadOnly, ACL: categories, Run: runSort, ExclusiveIf: readsOtherKeys,
 			Keys: engine.ReadsKey,
 			Doc:  engine.Doc{Summary: "Read the elements of a list, set or sorted set in sorted order.", Syntax: syntax, Since: "7.0.0", Cost: "O(N log N)"},
 		},
@@ -40,9 +48,9 @@ func eachOption(args [][]byte, visit func(i int)) {
 	}
 }
 
-// ReadsOtherKeys reports whether a pattern among the arguments of SORT leads to
+// readsOtherKeys reports whether a pattern among the arguments of SORT leads to
 // keys that the command does not name.
-func ReadsOtherKeys(args [][]byte) (reads bool) {
+func readsOtherKeys(args [][]byte) (reads bool) {
 	eachOption(args, func(i int) {
 		reads = reads || !engine.IsKeyword(args[i], "STORE") && bytes.IndexByte(args[i+1], '*') >= 0
 	})

@@ -2,7 +2,7 @@ package sorting
 
 import (
 	"bytes"
-	"cmp"
+	"math"
 	"slices"
 
 	"github.com/trellis-store/trellis/internal/btree"
@@ -19,9 +19,16 @@ import (
 
 const errNotNumeric resp.Error = "ERR One or more scores can't be converted into double"
 
-func runSort(c *engine.Call) error {
-	o, err := parseOptions(c)
-	if err != nil {
+// A job is a running SORT, with memory that the next one can use again.
+type job struct {
+	options
+	elements, texts, sorted [][]byte
+	kept                    collection.Keeper
+	sorter                  keysort.Sorter
+}
+
+func (j *job) run(c *engine.Call) (err error) {
+	if j.options, err = parseOptions(c); err != nil {
 		return err
 	}
 	k := c.Open(c.Client.DB, c.Args[1], engine.ToRead)
@@ -29,24 +36,21 @@ func runSort(c *engine.Call) error {
 	if k.Exists() && kind != cell.List && kind != cell.Set && kind != cell.ZSet {
 		return resp.ErrWrongType
 	}
-	if kind == cell.Set && o.unsorted && (o.destinationAt != 0 || c.Caller != nil && c.Caller.Group == engine.GroupScripting) {
+	if kind == cell.Set && j.unsorted && (j.destinationAt != 0 || c.Caller != nil && c.Caller.Group == engine.GroupScripting) {
 		// What is stored or seen by a script must not depend on a table's order.
-		o.unsorted, o.alpha, o.by = false, true, nil
+		j.unsorted, j.alpha, j.by = false, true, nil
 	}
-	var elements [][]byte
-	if o.unsorted {
-		elements = o.inOwnOrder(k)
-	} else if elements, err = o.sort(c, load(k, 0, length(k)), kind == cell.Set); err != nil {
+	var selected [][]byte
+	if j.unsorted {
+		selected = j.inOwnOrder(k)
+	} else if selected, err = j.sort(c, k); err != nil {
 		return err
 	}
-	if len(o.gets) == 0 {
-		o.gets = []pattern{{self: true}}
+	if j.destinationAt != 0 {
+		return j.store(c, selected)
 	}
-	if o.destinationAt != 0 {
-		return o.store(c, elements)
-	}
-	c.Reply.Array(len(elements) * len(o.gets))
-	return o.eachResult(c, elements, func(value []byte, found bool) {
+	c.Reply.Array(len(selected) * max(len(j.gets), 1))
+	return j.eachResult(c, selected, func(value []byte, found bool) {
 		if found {
 			c.Reply.Bulk(value)
 		} else {
@@ -66,10 +70,10 @@ func length(k *cell.Cell) int {
 	}
 }
 
-// load returns the elements from..to, exclusive, of a collection.
-func load(k *cell.Cell, from, to int) [][]byte {
-	var kept collection.Keeper
-	elements := make([][]byte, 0, to-from)
+// load sets the job's elements to those from..to, exclusive, of a collection.
+func (j *job) load(k *cell.Cell, from, to int) {
+	j.kept.Reset()
+	j.elements = slices.Grow(j.elements[:0], to-from)
 	switch k.Kind() {
 	case cell.Set:
 		i := 0
@@ -78,66 +82,86 @@ func load(k *cell.Cell, from, to int) [][]byte {
 				break
 			}
 			if i > from {
-				elements = append(elements, kept.Keep(member))
+				j.elements = append(j.elements, j.kept.Keep(member))
 			}
 		}
 	case cell.ZSet:
 		for member := range zset.Read(k).Range(from, to, false) {
-			elements = append(elements, member)
+			j.elements = append(j.elements, member)
 		}
 	default:
 		for element := range list.Read(k).Range(from, to) {
-			elements = append(elements, kept.Keep(element))
+			j.elements = append(j.elements, j.kept.Keep(element))
 		}
 	}
-	return elements
 }
 
 // inOwnOrder returns the selected elements without sorting them.
-func (o *options) inOwnOrder(k *cell.Cell) [][]byte {
+func (j *job) inOwnOrder(k *cell.Cell) [][]byte {
 	n := length(k)
-	from, to := o.window(n)
-	if !o.descending || k.Kind() == cell.Set {
-		return load(k, from, to)
+	if from, to := j.window(n); !j.descending || k.Kind() == cell.Set {
+		j.load(k, from, to)
+	} else {
+		j.load(k, n-to, n-from)
+		slices.Reverse(j.elements)
 	}
-	elements := load(k, n-to, n-from)
-	slices.Reverse(elements)
-	return elements
+	return j.elements
 }
 
 // sort returns the selected elements in order. Equal numbers go by their elements.
 // Equal texts keep the collection's order, unless it has none.
-func (o *options) sort(c *engine.Call, elements [][]byte, unordered bool) ([][]byte, error) {
-	items := make([]keysort.Item, len(elements))
-	tie := func(i, j int) int { return bytes.Compare(elements[i], elements[j]) }
-	if o.alpha {
-		byElement, byText := tie, o.keyByText(c, elements, items)
-		if tie = byText; unordered {
-			tie = func(i, j int) int { return cmp.Or(byText(i, j), byElement(i, j)) }
-		}
-	} else if err := o.keyByNumber(c, elements, items); err != nil {
+func (j *job) sort(c *engine.Call, k *cell.Cell) ([][]byte, error) {
+	byElement := !j.alpha || k.Kind() == cell.Set
+	j.load(k, 0, length(k))
+	j.sorter.Reset(len(j.elements))
+	var texts [][]byte
+	if j.alpha {
+		texts = j.keyByText(c)
+	} else if err := j.keyByNumber(c); err != nil {
 		return nil, err
 	}
-	if ascending := tie; o.descending {
-		tie = func(i, j int) int { return ascending(j, i) }
-		for i := range items {
-			items[i].Key = ^items[i].Key
+	from, to := j.window(len(j.elements))
+	j.sorted = slices.Grow(j.sorted[:0], to-from)
+	for _, item := range j.sorter.Sort(from, to, func(a, b int) (order int) {
+		if j.descending {
+			a, b = b, a
 		}
+		if texts != nil {
+			order = compareTexts(texts[a], texts[b])
+		}
+		if order == 0 && byElement {
+			order = bytes.Compare(j.elements[a], j.elements[b])
+		}
+		return order
+	}) {
+		j.sorted = append(j.sorted, j.elements[item.Index])
 	}
-	from, to := o.window(len(elements))
-	keysort.SortRange(items, from, to, tie)
-	sorted := make([][]byte, to-from)
-	for i := range sorted {
-		sorted[i] = elements[items[from+i].Index]
-	}
-	return sorted, nil
+	return j.sorted, nil
 }
 
-func (o *options) keyByNumber(c *engine.Call, elements [][]byte, items []keysort.Item) error {
-	for i, text := range elements {
+// compareTexts puts a missing text, which is nil, before the empty one.
+func compareTexts(a, b []byte) int {
+	switch {
+	case a == nil && b != nil:
+		return -1
+	case a != nil && b == nil:
+		return 1
+	}
+	return bytes.Compare(a, b)
+}
+
+func (j *job) addKey(key uint64) {
+	if j.descending {
+		key = ^key
+	}
+	j.sorter.Add(key)
+}
+
+func (j *job) keyByNumber(c *engine.Call) error {
+	for _, text := range j.elements {
 		number, found := 0.0, true
-		if o.by != nil {
-			text, found = o.by.lookUp(c, text)
+		if j.by != nil {
+			text, found = j.by.lookUp(c, text)
 		}
 		if found {
 			var ok bool
@@ -145,52 +169,51 @@ func (o *options) keyByNumber(c *engine.Call, elements [][]byte, items []keysort
 				return errNotNumeric
 			}
 		}
-		items[i] = keysort.Item{Key: keysort.FloatKey(number), Index: i}
+		j.addKey(keysort.FloatKey(number))
 	}
 	return nil
 }
 
-// keyByText keys items by the first bytes in which their texts can differ, and
-// returns the full comparison. A missing text comes before the empty one.
-func (o *options) keyByText(c *engine.Call, elements [][]byte, items []keysort.Item) func(i, j int) int {
-	texts := elements
-	var missing []byte
-	if o.by != nil {
-		texts, missing = make([][]byte, len(elements)), make([]byte, len(elements))
-		for i, element := range elements {
-			if text, found := o.by.lookUp(c, element); found {
-				texts[i] = text
-			} else {
-				missing[i] = 1
+// keyByText keys the elements by the first bytes in which their texts can differ,
+// and returns the texts.
+func (j *job) keyByText(c *engine.Call) [][]byte {
+	texts := j.elements
+	if j.by != nil {
+		j.texts = j.texts[:0]
+		for _, element := range j.elements {
+			text, found := j.by.lookUp(c, element)
+			if !found {
+				text = nil
+			} else if text == nil {
+				text = []byte{}
+			}
+			j.texts = append(j.texts, text)
+		}
+		texts = j.texts
+	}
+	shared := math.MaxInt
+	for _, text := range texts {
+		if shared = min(shared, len(text)); string(text[:shared]) != string(texts[0][:shared]) {
+			for shared = 0; text[shared] == texts[0][shared]; {
+				shared++
 			}
 		}
 	}
-	shared := 0
-	for i, text := range texts {
-		if i == 0 {
-			shared = len(text)
-		}
-		for shared = min(shared, len(text)); string(text[:shared]) != string(texts[0][:shared]); {
-			shared /= 2
-		}
+	for _, text := range texts {
+		j.addKey(btree.Key(text[shared:]))
 	}
-	for i, text := range texts {
-		items[i] = keysort.Item{Key: btree.Key(text[shared:]), Index: i}
-	}
-	return func(i, j int) int {
-		if missing != nil && missing[i] != missing[j] {
-			return int(missing[j]) - int(missing[i])
-		}
-		return bytes.Compare(texts[i], texts[j])
-	}
+	return texts
 }
 
-// eachResult visits what the GET patterns give for each element. Patterns can
-// multiply the data, so their total is held to the size of a reply.
+// eachResult visits each element, or what the GET patterns give for it. Patterns
+// can multiply the data, so their total is held to the size of a reply.
 func (o *options) eachResult(c *engine.Call, elements [][]byte, visit func(value []byte, found bool)) error {
 	const leastBytes = len("$-1\r\n")
 	budget := resp.MaxReplyBytes - leastBytes*len(elements)*len(o.gets)
 	for _, element := range elements {
+		if len(o.gets) == 0 {
+			visit(element, true)
+		}
 		for i := range o.gets {
 			value, found := o.gets[i].lookUp(c, element)
 			if !found {

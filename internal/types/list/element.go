@@ -5,7 +5,8 @@ import (
 	"encoding/binary"
 	"iter"
 	"math/bits"
-	"strconv"
+
+	"github.com/trellis-store/trellis/internal/numconv"
 )
 
 // A codec turns elements into items and back. It takes out what the elements of
@@ -88,7 +89,7 @@ func (k *codec) decodeTagged(scratch *Scratch, item []byte) (prefix, rest []byte
 	for i := len(item) - 1; i > 0; i-- {
 		n = n<<8 | uint64(item[i])
 	}
-	return k.prefix, strconv.AppendUint(scratch[:0], n, 10)
+	return k.prefix, numconv.AppendUint(scratch[:0], n)
 }
 
 // learnCodec returns a codec that suits elements like the given ones.

@@ -1,19 +1,21 @@
 package zset
 
 import (
-	"iter"
+	"bytes"
 	"math"
+	"math/bits"
 	"slices"
 
-	"github.com/trellis-store/trellis/internal/mem"
+	"github.com/trellis-store/trellis/internal/keysort"
 	"github.com/trellis-store/trellis/internal/table"
 )
 
-// A Source is what set algebra reads: a View, or a plain set dressed up as one.
+// A Source is what set algebra reads: a *View, or a plain set dressed up as one.
 type Source interface {
 	Len() int
-	// All yields members that stay valid until the source changes.
-	All() iter.Seq2[[]byte, float64]
+	// AppendSome appends the next few entries and returns the next cursor, which
+	// is 0 at the start and at the end. The members last until the source changes.
+	AppendSome(dst []Entry, cursor uint64) ([]Entry, uint64)
 	// Lookup sets scores[i] to the score of entries[i].Member, or to NaN if that
 	// is no member. It is given up to LookupBatch entries.
 	Lookup(entries []Entry, scores []float64)
@@ -22,8 +24,17 @@ type Source interface {
 // LookupBatch is the most entries that a Source is asked about at once.
 const LookupBatch = batchSize
 
+// AppendSome implements Source.
+func (v *View) AppendSome(dst []Entry, cursor uint64) ([]Entry, uint64) {
+	to := min(int(cursor)+maxPackedMembers, v.Len())
+	if dst = v.AppendRange(dst, int(cursor), to); to == v.Len() {
+		return dst, 0
+	}
+	return dst, uint64(to)
+}
+
 // Lookup implements Source. It overlaps the cache misses of the batch.
-func (v View) Lookup(entries []Entry, scores []float64) {
+func (v *View) Lookup(entries []Entry, scores []float64) {
 	l := v.large
 	if l == nil {
 		for i, e := range entries {
@@ -99,130 +110,190 @@ func bySize(operands []Operand) {
 	slices.SortStableFunc(operands, func(a, b Operand) int { return a.Len() - b.Len() })
 }
 
-// Union returns the members of any operand, in order. It reorders operands.
-func Union(operands []Operand, how Aggregate) []Entry {
-	bySize(operands)
-	largest := operands[len(operands)-1]
-	// Nothing is looked up after the largest operand, so its members need no index.
-	size := 0
-	if len(operands) > 1 {
-		size = operands[len(operands)-2].Len()
-	}
-	entries, index := make([]Entry, 0, size+largest.Len()), make(map[string]int, size)
-	for i, o := range operands {
-		for member, score := range o.All() {
-			score = zeroIfNaN(how.weigh(score, o.Weight))
-			if at, seen := index[string(member)]; seen {
-				entries[at].Score = how.combine(entries[at].Score, score)
-				continue
-			}
-			if i < len(operands)-1 {
-				index[mem.ViewString(member)] = len(entries)
-			}
-			entries = append(entries, Entry{member, score})
-		}
-	}
-	return Sorted(entries)
+// A Workspace is the memory for combining and sorting sets, kept for reuse. What
+// its methods return is valid until the next of them is called.
+type Workspace struct {
+	entries, sorted, batch []Entry
+	scores                 [LookupBatch]float64
+	sorter                 keysort.Sorter
+
+	// index finds entries by member with linear probing. A place holds the top of
+	// the member's hash above its entry's position plus one, or 0 if it is free.
+	index []uint64
 }
 
-// Intersection returns the members of every operand, in order. It reorders operands.
-func Intersection(operands []Operand, how Aggregate) []Entry {
-	var entries []Entry
-	for batch := range intersect(operands, how) {
-		entries = append(entries, batch...)
+// Size returns about how many entries the Workspace has room for.
+func (w *Workspace) Size() int { return max(cap(w.entries), cap(w.sorted), cap(w.index)/4) }
+
+// Sorted returns a copy of entries in the order of a set.
+func (w *Workspace) Sorted(entries []Entry) []Entry {
+	w.sorter.Reset(len(entries))
+	for _, e := range entries {
+		w.sorter.Add(keysort.FloatKey(e.Score))
 	}
-	return Sorted(entries)
+	w.sorted = slices.Grow(w.sorted[:0], len(entries))
+	for _, item := range w.sorter.Sort(0, len(entries), func(i, j int) int { return bytes.Compare(entries[i].Member, entries[j].Member) }) {
+		w.sorted = append(w.sorted, entries[item.Index])
+	}
+	return w.sorted
 }
 
-// CountIntersection returns how many members are in every operand, counting no
-// further than limit. It reorders operands.
-func CountIntersection(operands []Operand, limit int) (n int) {
-	for batch := range intersect(operands, Sum) {
-		if n += len(batch); n >= limit {
-			return limit
-		}
-	}
-	return n
-}
-
-func intersect(operands []Operand, how Aggregate) iter.Seq[[]Entry] {
-	return func(yield func([]Entry) bool) {
-		bySize(operands)
-		var scores [LookupBatch]float64
-		for batch := range batches(operands[0]) {
-			for i, e := range batch {
-				batch[i].Score = zeroIfNaN(how.weigh(e.Score, operands[0].Weight))
-			}
-			for rest := operands[1:]; len(rest) > 0 && len(batch) > 0; rest = rest[1:] {
-				rest[0].Lookup(batch, scores[:])
-				kept := batch[:0]
-				for i, e := range batch {
-					if !math.IsNaN(scores[i]) {
-						kept = append(kept, Entry{e.Member, how.combine(e.Score, how.weigh(scores[i], rest[0].Weight))})
-					}
-				}
-				batch = kept
-			}
-			if !yield(batch) {
+// eachBatch passes a source's entries to visit, which may overwrite them, until it returns false.
+func (w *Workspace) eachBatch(s Source, visit func([]Entry) bool) {
+	for cursor, more := uint64(0), s.Len() > 0; more; more = cursor != 0 {
+		w.batch, cursor = s.AppendSome(w.batch[:0], cursor)
+		for from := 0; from < len(w.batch); from += LookupBatch {
+			if !visit(w.batch[from:min(from+LookupBatch, len(w.batch))]) {
 				return
 			}
 		}
 	}
 }
 
-// Difference returns the members of the first operand that are in no other, in
-// order and with their own scores.
-func Difference(operands []Operand) []Entry {
-	// Small operands are pooled, so that the work stays within the total size of
-	// the operands however many they are.
-	first, pooled := operands[0], map[string]struct{}{}
-	var probed []Operand
-	for _, o := range operands[1:] {
-		if o.Len() >= first.Len()/4 || len(probed) < 2 {
-			probed = append(probed, o)
-			continue
+const positionMask = 1<<40 - 1
+
+// resetIndex empties the index and sizes it for n members.
+func (w *Workspace) resetIndex(n int) {
+	places := 2 << bits.Len(uint(n))
+	w.index = slices.Grow(w.index[:0], places)[:places]
+	clear(w.index)
+}
+
+// locate returns the entry with a member, or else nil and the free place for it.
+func (w *Workspace) locate(member []byte, hash uint64) (*Entry, *uint64) {
+	for i := hash; ; i++ {
+		place := &w.index[i&uint64(len(w.index)-1)]
+		if *place == 0 {
+			return nil, place
 		}
-		for member := range o.All() {
-			pooled[mem.ViewString(member)] = struct{}{}
+		if (*place^hash)&^positionMask == 0 {
+			if e := &w.entries[*place&positionMask-1]; string(e.Member) == string(member) {
+				return e, nil
+			}
 		}
 	}
-	var entries []Entry
-	var scores [LookupBatch]float64
-	for batch := range batches(first) {
-		for _, o := range probed {
-			o.Lookup(batch, scores[:])
+}
+
+// merge adds an operand's members to the entries, and to the index if indexed is set.
+func (w *Workspace) merge(o Operand, how Aggregate, indexed bool) {
+	w.eachBatch(o.Source, func(batch []Entry) bool {
+		for _, e := range batch {
+			score, hash := zeroIfNaN(how.weigh(e.Score, o.Weight)), table.Hash(e.Member)
+			seen, place := w.locate(e.Member, hash)
+			if seen != nil {
+				seen.Score = how.combine(seen.Score, score)
+				continue
+			}
+			if w.entries = append(w.entries, Entry{e.Member, score}); indexed {
+				*place = hash&^positionMask | uint64(len(w.entries))
+			}
+		}
+		return true
+	})
+}
+
+// mergeAll makes the entries those of all operands, of which the first are indexed.
+func (w *Workspace) mergeAll(operands []Operand, how Aggregate, indexed int) {
+	w.entries = w.entries[:0]
+	w.resetIndex(0)
+	for i, o := range operands {
+		// The index grows with the distinct members, which may be far fewer than all.
+		if need := len(w.entries) + o.Len(); i < indexed && need > len(w.index)/2 {
+			w.resetIndex(need)
+			for at, e := range w.entries {
+				hash := table.Hash(e.Member)
+				_, place := w.locate(e.Member, hash)
+				*place = hash&^positionMask | uint64(at+1)
+			}
+		}
+		w.entries = slices.Grow(w.entries, o.Len())
+		w.merge(o, how, i < indexed)
+	}
+}
+
+// Union returns the members of any operand, in order. It reorders operands.
+func (w *Workspace) Union(operands []Operand, how Aggregate) []Entry {
+	// Nothing is looked up after the largest operand, so its members need no index.
+	bySize(operands)
+	w.mergeAll(operands, how, len(operands)-1)
+	return w.Sorted(w.entries)
+}
+
+// Intersection returns the members of every operand, in order. It reorders operands.
+func (w *Workspace) Intersection(operands []Operand, how Aggregate) []Entry {
+	w.entries = w.entries[:0]
+	w.intersect(operands, how, func(batch []Entry) bool {
+		w.entries = append(w.entries, batch...)
+		return true
+	})
+	return w.Sorted(w.entries)
+}
+
+// CountIntersection returns how many members are in every operand, counting no
+// further than limit. It reorders operands.
+func (w *Workspace) CountIntersection(operands []Operand, limit int) (n int) {
+	w.intersect(operands, Sum, func(batch []Entry) bool {
+		n += len(batch)
+		return n < limit
+	})
+	return min(n, limit)
+}
+
+func (w *Workspace) intersect(operands []Operand, how Aggregate, visit func([]Entry) bool) {
+	bySize(operands)
+	w.eachBatch(operands[0].Source, func(batch []Entry) bool {
+		for i, e := range batch {
+			batch[i].Score = zeroIfNaN(how.weigh(e.Score, operands[0].Weight))
+		}
+		for rest := operands[1:]; len(rest) > 0 && len(batch) > 0; rest = rest[1:] {
+			rest[0].Lookup(batch, w.scores[:])
 			kept := batch[:0]
 			for i, e := range batch {
-				if math.IsNaN(scores[i]) {
+				if score := w.scores[i]; !math.IsNaN(score) {
+					kept = append(kept, Entry{e.Member, how.combine(e.Score, how.weigh(score, rest[0].Weight))})
+				}
+			}
+			batch = kept
+		}
+		return visit(batch)
+	})
+}
+
+// Difference returns the members of the first operand that are in no other, in
+// order and with their own scores. It reorders the other operands.
+func (w *Workspace) Difference(operands []Operand) []Entry {
+	// Many small operands are merged into the index, so that the work stays within
+	// the total size of the operands however many they are.
+	first, probed, small := operands[0], operands[1:], 0
+	bySize(probed)
+	for small < len(probed)-2 && probed[small].Len() < first.Len()/4 {
+		small++
+	}
+	w.mergeAll(probed[:small], Sum, small)
+	excluded := len(w.entries)
+	w.eachBatch(first.Source, func(batch []Entry) bool {
+		for _, o := range probed[small:] {
+			o.Lookup(batch, w.scores[:])
+			kept := batch[:0]
+			for i, e := range batch {
+				if math.IsNaN(w.scores[i]) {
 					kept = append(kept, e)
 				}
 			}
 			batch = kept
 		}
 		for _, e := range batch {
-			if _, excluded := pooled[string(e.Member)]; !excluded {
-				entries = append(entries, e)
-			}
-		}
-	}
-	if _, ordered := first.Source.(View); ordered {
-		return entries
-	}
-	return Sorted(entries)
-}
-
-// batches yields a source's entries in a buffer that the caller may overwrite.
-func batches(s Source) iter.Seq[[]Entry] {
-	return func(yield func([]Entry) bool) {
-		batch := make([]Entry, 0, min(s.Len(), LookupBatch))
-		for member, score := range s.All() {
-			if batch = append(batch, Entry{member, score}); len(batch) == LookupBatch {
-				if !yield(batch) {
-					return
+			if excluded > 0 {
+				if seen, _ := w.locate(e.Member, table.Hash(e.Member)); seen != nil {
+					continue
 				}
-				batch = batch[:0]
 			}
+			w.entries = append(w.entries, e)
 		}
-		yield(batch)
+		return true
+	})
+	if _, ordered := first.Source.(*View); ordered {
+		return w.entries[excluded:]
 	}
+	return w.Sorted(w.entries[excluded:])
 }

@@ -1,7 +1,6 @@
 package zset
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/trellis-store/trellis/internal/cell"
@@ -107,20 +106,6 @@ func (v View) AppendRange(dst []Entry, from, to int) []Entry {
 		dst = append(dst, Entry{member, score})
 	}
 	return dst
-}
-
-// Sorted returns a copy of entries in the order of a set.
-func Sorted(entries []Entry) []Entry {
-	items := make([]keysort.Item, len(entries))
-	for i, e := range entries {
-		items[i] = keysort.Item{Key: keysort.FloatKey(e.Score), Index: i}
-	}
-	keysort.Sort(items, func(i, j int) int { return bytes.Compare(entries[i].Member, entries[j].Member) })
-	sorted := make([]Entry, len(entries))
-	for i, item := range items {
-		sorted[i] = entries[item.Index]
-	}
-	return sorted
 }
 
 // Store replaces the value of c, of whatever kind, with a set of the given

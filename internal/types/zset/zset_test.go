@@ -191,6 +191,7 @@ func TestAlgebraAgainstMaps(t *testing.T) {
 		r := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		how := Aggregate(rapid.IntRange(0, int(Count)).Draw(t, "aggregate"))
 		var operands []Operand
+		var w Workspace
 		var first model
 		weighted := map[string][]float64{}
 		for range rapid.IntRange(1, 6).Draw(t, "operands") {
@@ -205,7 +206,7 @@ func TestAlgebraAgainstMaps(t *testing.T) {
 				weighted[member] = append(weighted[member], score*weight)
 			}
 			Store(c, m.sorted())
-			if operands = append(operands, Operand{Read(c), weight}); first == nil {
+			if operands = append(operands, Operand{new(Read(c)), weight}); first == nil {
 				first = m
 			}
 		}
@@ -228,10 +229,10 @@ func TestAlgebraAgainstMaps(t *testing.T) {
 				t.Fatalf("%s is %v, want %v", name, got, want)
 			}
 		}
-		check("difference", Difference(operands), difference)
-		check("union", Union(operands, how), union)
-		check("intersection", Intersection(operands, how), intersection)
-		if got := CountIntersection(operands, 40); got != min(len(intersection), 40) {
+		check("difference", w.Difference(operands), difference)
+		check("union", w.Union(operands, how), union)
+		check("intersection", w.Intersection(operands, how), intersection)
+		if got := w.CountIntersection(operands, 40); got != min(len(intersection), 40) {
 			t.Fatalf("counted %d of %d", got, len(intersection))
 		}
 	})
