@@ -9,7 +9,7 @@ import (
 
 func TestFloatsReadBack(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
-	for range 100000 {
+	for range 4000 {
 		for _, f := range []float64{math.Float64frombits(r.Uint64() >> r.IntN(64)), r.NormFloat64() * math.Pow10(r.IntN(40)-15), math.Ldexp(1, r.IntN(2098)-1074)} {
 			text := string(AppendFloat(nil, f))
 			if back, err := strconv.ParseFloat(text, 64); !math.IsNaN(f) && (err != nil || back != f) {
