@@ -83,7 +83,9 @@ func TestCrashAtEveryFileOperation(t *testing.T) {
 					}
 					h.check(t, what+", then a kill", recovered(t, mem.Copy(), 1), h.acknowledged)
 					h.check(t, what+", then a power loss", recovered(t, mem.Reboot(), 1), h.synced)
-					crashRecovery(t, mem.Restart(), h, what)
+					if op%4 == 0 { // Package wal tries every pair of crashes.
+						crashRecovery(t, mem.Restart(), h, what)
+					}
 				}
 			})
 		})

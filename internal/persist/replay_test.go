@@ -85,7 +85,7 @@ func (r *replayer) runLine(t *testing.T, c *conn, where, line string) {
 	}
 	spec, _ := r.Engine.Lookup(words)
 	log := r.Engine.Log()
-	if spec != nil && spec.Flags&engine.Admin != 0 || log == nil {
+	if spec != nil && spec.Flags&(engine.Admin|engine.Write) == engine.Admin || log == nil {
 		return // It might switch the log off, or take a snapshot while the files are copied.
 	}
 	before := log.Appended()
