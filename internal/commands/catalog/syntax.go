@@ -56,7 +56,7 @@ func (p *syntaxParser) take(word string) bool {
 
 // sequence leaves keywords apart from their values, so that a repeat can be matched item by item.
 func (p *syntaxParser) sequence() (args []argument, repeats bool) {
-	for len(p.words) > 0 && !strings.Contains("]>|", p.words[0]) {
+	for len(p.words) > 0 && !strings.ContainsAny(p.words[0], "]>|") {
 		switch word := p.words[0]; {
 		case p.take("..."):
 			repeats = true
