@@ -20,6 +20,9 @@ func (l *MemoryLog) Acknowledged() uint64 { return l.Appended() }
 // Flush implements engine.Log.
 func (*MemoryLog) Flush() {}
 
+// FlushSyncs implements engine.Log.
+func (*MemoryLog) FlushSyncs() bool { return false }
+
 // Refusal implements engine.Log.
 func (*MemoryLog) Refusal() error { return nil }
 
