@@ -8,6 +8,7 @@ import (
 	"github.com/trellis-store/trellis/internal/engine"
 	"github.com/trellis-store/trellis/internal/glob"
 	"github.com/trellis-store/trellis/internal/lua/sandbox"
+	"github.com/trellis-store/trellis/internal/rdb"
 	"github.com/trellis-store/trellis/internal/resp"
 )
 
@@ -104,8 +105,10 @@ func (f *family) runFunctionFlush(c *engine.Call) error {
 }
 
 func (f *family) runFunctionDump(c *engine.Call) error {
-	c.Reply.Bulk(f.libraries.dump())
-	return nil
+	format, _ := rdb.Target(c.Engine().Config.RDBTarget.String())
+	payload, err := f.libraries.dump(format)
+	c.Reply.Bulk(payload)
+	return err
 }
 
 func (f *family) runFunctionRestore(c *engine.Call) error {

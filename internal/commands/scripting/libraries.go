@@ -149,7 +149,8 @@ func (l *libraries) AppendTo(dst []byte) []byte {
 	if len(l.byName) == 0 {
 		return dst
 	}
-	return append(dst, l.dump()...)
+	payload, _ := l.dump(rdb.Native()) // That format has functions, so this cannot fail.
+	return append(dst, payload...)
 }
 
 // Restore implements engine.State.
@@ -160,14 +161,13 @@ func (l *libraries) Restore(saved []byte) error {
 	return l.restore(saved, flushOld, true)
 }
 
-func (l *libraries) dump() []byte {
+func (l *libraries) dump(format rdb.Format) ([]byte, error) {
 	var encoder rdb.Encoder
-	encoder.ResetBytes(nil, rdb.Native())
+	encoder.ResetBytes(nil, format)
 	for _, library := range l.sorted() {
 		encoder.Function([]byte(library.Source))
 	}
-	payload, _ := encoder.Payload() // Writing to memory in a format that has functions cannot fail.
-	return payload
+	return encoder.Payload()
 }
 
 func (l *libraries) restore(payload []byte, old policy, accepted bool) error {
