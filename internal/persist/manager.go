@@ -51,6 +51,7 @@ type Manager struct {
 	ready    bool           // Memory holds all that the folder does.
 	position uint64         // Where the next log goes on from.
 	retry    backoff
+	bulk     bulkLoad
 
 	log           atomic.Pointer[wal.Log] // Nil while the log is off.
 	anchored      atomic.Bool

@@ -134,7 +134,8 @@ func (m *Manager) snapshotDue() bool {
 			return false
 		}
 		percent, size := m.cfg.LogGrowthPercent.Load(), s.logBase+log.Size()
-		if percent > 0 && size >= max(m.cfg.LogMinSize.Load(), 1<<10) && size/percent >= s.snapshotBytes/100 {
+		loading := m.bulk.underWay(m.e.Uptime(), m.e.Keys.Space().Used(), size)
+		if !loading && percent > 0 && size >= max(m.cfg.LogMinSize.Load(), 1<<10) && size/percent >= s.snapshotBytes/100 {
 			return true
 		}
 	}
