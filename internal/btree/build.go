@@ -17,7 +17,7 @@ func (t *Tree) AppendAll(a *mem.Arena, items iter.Seq[[]byte]) {
 		if s.count > 0 {
 			ref, slot := a.Alloc(s.size())
 			newLeaf(slot, s.width, 0).extend(pending, 0, s.count)
-			t.appendLeaf(a, entry{key: Key(pending.At(0)), count: s.count, leaf: ref})
+			t.appendLeaf(a, entry{lead: t.leadOf(slot), count: s.count, leaf: ref})
 			pending, s = newLeaf(room[:], variedWidth, 0), shape{}
 		}
 	}

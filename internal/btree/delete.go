@@ -59,12 +59,12 @@ func (t *Tree) delete(a *mem.Arena, n *node, total, from, to int, pop bool) {
 func (t *Tree) deleteIn(a *mem.Arena, e *entry, from, to int, pop bool) {
 	if e.child != nil {
 		t.delete(a, e.child, e.count, from, to, pop)
-		e.key = e.child.entries[0].key
+		e.lead = e.child.entries[0].lead
 	} else {
 		l := e.edit(a)
 		l.remove(from, to)
 		if from == 0 && t.ordered {
-			e.key = Key(l.At(0))
+			e.lead = t.leadOf(l)
 		}
 	}
 	e.count -= to - from

@@ -13,7 +13,8 @@
 // In an ordered tree the caller inserts items where [Tree.Search] says, and
 // each entry also holds the [Key] of the first item below it. The caller's
 // order must agree with the order of keys, as [bytes.Compare] does. A search
-// then reads only the leaf it ends in, unless keys tie.
+// then reads only the leaf it ends in, unless keys tie; where they often
+// do, entries can hold a [Tie] as well.
 //
 // # Invariants
 //

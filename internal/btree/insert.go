@@ -26,7 +26,7 @@ func (t *Tree) Insert(a *mem.Arena, i int, item []byte) {
 	case uint(i) > uint(t.count):
 		panic("btree: index out of range")
 	case t.count == 0:
-		t.root.insertEntry(a, 0, leafOf(a, item, 0, back))
+		t.root.insertEntry(a, 0, t.leafOf(a, item, 0, back))
 		t.count = 1
 		return
 	case i == t.count:
@@ -64,7 +64,7 @@ func (t *Tree) insert(a *mem.Arena, n *node, total, i int, item []byte, where si
 	done := t.insert(a, e.child, e.count, i, item, where)
 	if done {
 		e.count++
-		e.key = e.child.entries[0].key
+		e.lead = e.child.entries[0].lead
 	}
 	if len(e.child.entries) > fanout {
 		n.splitChild(a, j, where)
@@ -103,13 +103,13 @@ func (t *Tree) insertInLeaf(a *mem.Arena, n *node, j, pos int, item []byte, wher
 				spare = t.maxLeaf()
 			}
 		}
-		n.insertEntry(a, j+min(pos, 1), leafOf(a, item, spare, where))
+		n.insertEntry(a, j+min(pos, 1), t.leafOf(a, item, spare, where))
 	default:
 		// A large item will need a leaf of its own, so cut where it goes.
 		if len(item) < t.maxLeaf()/4 {
 			pos = e.count / 2
 		}
-		n.splitLeaf(a, j, pos)
+		t.splitLeaf(a, n, j, pos)
 		return false
 	}
 	return true
@@ -129,8 +129,8 @@ func (t *Tree) tryInsert(a *mem.Arena, e *entry, pos int, item []byte, where sid
 		l.insert(pos, item)
 	}
 	e.count++
-	if pos == 0 {
-		e.key = Key(item)
+	if pos == 0 && t.ordered {
+		e.lead = t.leadOf(l)
 	}
 	return true
 }
@@ -165,7 +165,7 @@ func (t *Tree) grow(a *mem.Arena, e *entry, l Leaf, item []byte, where side) Lea
 }
 
 // leafOf returns the entry for a new leaf of at least size bytes that holds item.
-func leafOf(a *mem.Arena, item []byte, size int, where side) entry {
+func (t *Tree) leafOf(a *mem.Arena, item []byte, size int, where side) entry {
 	s := itemShape(item)
 	if s.size() > size/2 {
 		size = s.size()
@@ -176,17 +176,17 @@ func leafOf(a *mem.Arena, item []byte, size int, where side) entry {
 		gap = size - s.size()
 	}
 	newLeaf(slot, s.width, gap).insert(0, item)
-	return entry{key: Key(item), count: 1, leaf: ref}
+	return entry{lead: t.leadOf(slot), count: 1, leaf: ref}
 }
 
-// splitLeaf moves the items of leaf j from pos on to a new leaf.
-func (n *node) splitLeaf(a *mem.Arena, j, pos int) {
+// splitLeaf moves the items of leaf j of n from pos on to a new leaf.
+func (t *Tree) splitLeaf(a *mem.Arena, n *node, j, pos int) {
 	e := &n.entries[j]
 	l := Leaf(a.View(e.leaf))
 	left, right := l.shapeOf(0, pos), l.shapeOf(pos, e.count)
 	ref, slot := a.Alloc(right.size())
 	newLeaf(slot, right.width, 0).extend(l, pos, e.count)
-	added := entry{key: Key(l.At(pos)), count: right.count, leaf: ref}
+	added := entry{lead: t.leadOf(slot), count: right.count, leaf: ref}
 	e.repack(a, 0, pos, left.width, left.size())
 	n.insertEntry(a, j+1, added)
 }

@@ -15,7 +15,7 @@ func (t *Tree) Search(a *mem.Arena, key uint64, before func(item []byte) bool) C
 	if t.count == 0 {
 		return Cursor{tree: t, arena: a}
 	}
-	l, base := t.SearchLeaf(a, key, before)
+	l, base := t.SearchLeaf(a, key, Tie{}, before)
 	c := Cursor{tree: t, arena: a, leaf: l, base: base, pos: l.Search(key, before), count: l.Len()}
 	if c.pos == c.count {
 		c.load()
@@ -25,10 +25,11 @@ func (t *Tree) Search(a *mem.Arena, key uint64, before func(item []byte) bool) C
 
 // SearchLeaf is the first half of Search, for a tree that is not empty. It
 // returns the last leaf that begins before the target, or else the first leaf,
-// and the index of that leaf's first item.
-func (t *Tree) SearchLeaf(a *mem.Arena, key uint64, before func(item []byte) bool) (leaf Leaf, base int) {
+// and the index of that leaf's first item. It asks before only if the ties are
+// equal too; the zero Tie with a nil before looks for the key alone.
+func (t *Tree) SearchLeaf(a *mem.Arena, key uint64, tie Tie, before func(item []byte) bool) (leaf Leaf, base int) {
 	for n, total := &t.root, t.count; ; {
-		j := n.lastBefore(a, key, before)
+		j := n.lastBefore(a, lead{key, tie}, before)
 		base += n.countBefore(j, total)
 		e := &n.entries[j]
 		if e.child == nil {
@@ -46,37 +47,43 @@ func (t *Tree) SearchBytes(a *mem.Arena, target []byte) Cursor {
 
 // PrefetchKey starts loading the leaf in which a search for key is likely to
 // end, and its neighbour if keys tie. It reads no leaf.
-func (t *Tree) PrefetchKey(a *mem.Arena, key uint64) {
+func (t *Tree) PrefetchKey(a *mem.Arena, key uint64) { t.PrefetchTied(a, key, Tie{}) }
+
+// PrefetchTied is PrefetchKey for a target whose Tie is known.
+func (t *Tree) PrefetchTied(a *mem.Arena, key uint64, tie Tie) {
 	if t.count == 0 {
 		return
 	}
-	for n := &t.root; ; {
-		j := n.lastBelow(key)
+	for n, target := &t.root, (lead{key, tie}); ; {
+		j := n.lastBelow(target)
 		if n.entries[j].child != nil {
 			n = n.entries[j].child
 			continue
 		}
 		prefetchLeaf(a, n.entries[j].leaf)
-		if j+1 < len(n.entries) && n.entries[j+1].key == key {
+		if j+1 < len(n.entries) && n.entries[j+1].lead == target {
 			prefetchLeaf(a, n.entries[j+1].leaf)
 		}
 		return
 	}
 }
 
-// lastBelow returns the last entry whose key is less than key, or else 0.
-func (n *node) lastBelow(key uint64) int {
+// lastBelow returns the last entry whose lead is less than the target, or else 0.
+func (n *node) lastBelow(target lead) int {
 	// Two rounds of independent comparisons wait for memory twice, where a binary
 	// search would wait at each step. Sums stand in for unpredictable branches.
 	const stride = 6
 	entries, j := n.entries, 0
 	for i := stride; i < len(entries); i += stride {
-		j += less(entries[i].key, key)
+		j += less(entries[i].lead.key, target.key)
 	}
 	j *= stride
 	group := entries[j+1 : min(j+stride, len(entries))]
 	for i := range group {
-		j += less(group[i].key, key)
+		j += less(group[i].lead.key, target.key)
+	}
+	for j+1 < len(entries) && entries[j+1].lead.key == target.key && entries[j+1].lead.tie.less(target.tie) {
+		j++
 	}
 	return j
 }
@@ -89,17 +96,17 @@ func less(a, b uint64) int {
 }
 
 // lastBefore returns the last entry whose first item comes before the target, or else 0.
-func (n *node) lastBefore(a *mem.Arena, key uint64, before func([]byte) bool) int {
-	low := n.lastBelow(key)
+func (n *node) lastBefore(a *mem.Arena, target lead, before func([]byte) bool) int {
+	low := n.lastBelow(target)
 	if before == nil {
 		return low
 	}
 	high := low
-	for high+1 < len(n.entries) && n.entries[high+1].key == key {
+	for high+1 < len(n.entries) && n.entries[high+1].lead == target {
 		high++
 	}
 	for low < high {
-		if mid := (low + high + 1) / 2; before(n.entries[mid].first(a)) {
+		if mid := (low + high + 1) / 2; before(n.entries[mid].firstLeaf(a).At(0)) {
 			low = mid
 		} else {
 			high = mid - 1
@@ -123,12 +130,11 @@ func (n *node) countBefore(j, total int) int {
 	return sum
 }
 
-// first returns the first item below e.
-func (e *entry) first(a *mem.Arena) []byte {
+func (e *entry) firstLeaf(a *mem.Arena) Leaf {
 	for e.child != nil {
 		e = &e.child.entries[0]
 	}
-	return Leaf(a.View(e.leaf)).At(0)
+	return a.View(e.leaf)
 }
 
 // Search is the second half of [Tree.Search]. It returns the position of the

@@ -19,7 +19,7 @@ const (
 	// fanout is the most entries that a node holds between operations.
 	fanout = 32
 	// entryBytes and nodeBytes are what an entry and a node take on the Go heap.
-	entryBytes = 32
+	entryBytes = 48
 	nodeBytes  = 24
 )
 
@@ -30,6 +30,7 @@ type Tree struct {
 	count    int
 	leafSize int32
 	ordered  bool
+	tieOf    func(item []byte) Tie
 }
 
 // A node's entries point either all to leaves or all to nodes.
@@ -38,10 +39,35 @@ type node struct {
 }
 
 type entry struct {
-	key   uint64 // Of the first item below; kept in ordered trees only.
+	lead  lead // Of the first item below; kept in ordered trees only.
 	count int
 	leaf  mem.Ref
 	child *node
+}
+
+// A Tie orders items that have the same key, as far as it can: of two such items,
+// the one with the lesser Tie must come first.
+type Tie struct {
+	High, Low uint64
+}
+
+func (t Tie) less(u Tie) bool { return t.High < u.High || t.High == u.High && t.Low < u.Low }
+
+// A lead is what a search can know about an item without reading it.
+type lead struct {
+	key uint64
+	tie Tie
+}
+
+// leadOf returns the lead of a leaf's first item.
+func (t *Tree) leadOf(leaf Leaf) (l lead) {
+	if t.ordered {
+		l.key = Key(leaf.At(0))
+	}
+	if t.tieOf != nil {
+		l.tie = t.tieOf(leaf.At(0))
+	}
+	return l
 }
 
 // New returns an empty tree that is addressed by index only. leafSize is one
@@ -50,6 +76,12 @@ func New(leafSize int) Tree { return Tree{leafSize: int32(leafSize)} }
 
 // NewOrdered returns an empty tree that also supports Search.
 func NewOrdered(leafSize int) Tree { return Tree{leafSize: int32(leafSize), ordered: true} }
+
+// NewTied is NewOrdered for items whose keys often tie and whose order then lies
+// outside the leaves. Search it with SearchLeaf.
+func NewTied(leafSize int, tieOf func(item []byte) Tie) Tree {
+	return Tree{leafSize: int32(leafSize), ordered: true, tieOf: tieOf}
+}
 
 // Key returns the first eight bytes of item, padded with zeros, as a big-endian number.
 func Key(item []byte) uint64 {
@@ -89,7 +121,7 @@ func (t *Tree) Replace(a *mem.Arena, i int, item []byte) {
 	l := Leaf(a.View(e.leaf))
 	growth := len(item) - len(l.At(pos))
 	switch {
-	case t.ordered && pos == 0 && Key(item) != e.key:
+	case t.ordered && pos == 0:
 	case growth == 0:
 		copy(e.edit(a).At(pos), item)
 		return
@@ -193,7 +225,7 @@ func (n *node) insertEntry(a *mem.Arena, j int, e entry) {
 
 // newNode returns the entry for a new node that holds copies of entries.
 func newNode(a *mem.Arena, entries []entry) entry {
-	e := entry{key: entries[0].key, child: &node{}}
+	e := entry{lead: entries[0].lead, child: &node{}}
 	a.Charge(nodeBytes)
 	e.child.reserve(a, len(entries))
 	e.child.entries = append(e.child.entries, entries...)

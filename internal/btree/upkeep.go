@@ -77,8 +77,8 @@ func (c *checker) node(n *node, want, depth int) error {
 		} else {
 			err = c.leaf(e, depth)
 		}
-		if err == nil && c.tree.ordered && e.key != Key(e.first(c.arena)) {
-			err = errors.New("key is not that of the first item")
+		if err == nil && c.tree.ordered && e.lead != c.tree.leadOf(e.firstLeaf(c.arena)) {
+			err = errors.New("lead is not that of the first item")
 		}
 		if err != nil {
 			return fmt.Errorf("entry %d: %w", i, err)

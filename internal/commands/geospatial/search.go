@@ -79,7 +79,7 @@ func (q *query) find(matches []match) []match {
 	area := q.area()
 	spans := area.AppendSpans(room[:0])
 	for _, span := range spans {
-		q.set.PrefetchScore(span.Min)
+		q.set.PrefetchPlace(nil, span.Min)
 	}
 	for _, span := range spans {
 		for handle, score := range q.set.Scores(q.set.CountBelow(span.Min, false), q.set.Len()) {

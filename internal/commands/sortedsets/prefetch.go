@@ -32,7 +32,7 @@ func PrefetchMembers(o cell.Object, args [][]byte, stage int, note *uint64) bool
 func prefetchRank(o cell.Object, args [][]byte, stage int, note *uint64) bool {
 	v := zset.ViewOf(nil, o)
 	if score, found := v.PrefetchMember(args[2], stage, note); found {
-		v.PrefetchScore(score)
+		v.PrefetchPlace(args[2], score)
 	}
 	return stage < zset.RecordStage
 }
@@ -40,11 +40,11 @@ func prefetchRank(o cell.Object, args [][]byte, stage int, note *uint64) bool {
 func prefetchZAdd(o cell.Object, args [][]byte, stage int, note *uint64) bool {
 	v, last := zset.ViewOf(nil, o), len(args)-1
 	if score, found := v.PrefetchMember(args[last], stage, note); found {
-		v.PrefetchScore(score)
+		v.PrefetchPlace(args[last], score)
 	}
 	if stage == zset.RecordStage {
 		score, _ := numconv.ParseFloat(args[last-1])
-		v.PrefetchScore(score)
+		v.PrefetchPlace(args[last], score)
 	}
 	return stage < zset.RecordStage
 }
@@ -52,9 +52,9 @@ func prefetchZAdd(o cell.Object, args [][]byte, stage int, note *uint64) bool {
 func prefetchZIncrBy(o cell.Object, args [][]byte, stage int, note *uint64) bool {
 	v := zset.ViewOf(nil, o)
 	if score, found := v.PrefetchMember(args[3], stage, note); found {
-		v.PrefetchScore(score)
+		v.PrefetchPlace(args[3], score)
 		increment, _ := numconv.ParseFloat(args[2])
-		v.PrefetchScore(score + increment)
+		v.PrefetchPlace(args[3], score + increment)
 	}
 	return stage < zset.RecordStage
 }
@@ -62,7 +62,7 @@ func prefetchZIncrBy(o cell.Object, args [][]byte, stage int, note *uint64) bool
 func prefetchScoreRange(o cell.Object, args [][]byte, _ int, _ *uint64) bool {
 	for _, arg := range args[2:4] {
 		if b, ok := parseScoreBound(arg); ok && !math.IsInf(b.score, 0) {
-			zset.ViewOf(nil, o).PrefetchScore(b.score)
+			zset.ViewOf(nil, o).PrefetchPlace(nil, b.score)
 		}
 	}
 	return false

@@ -28,7 +28,7 @@ const (
 	keyBytes  = 8
 	itemBytes = keyBytes + mem.RefSize
 
-	largeGoBytes  = 192
+	largeGoBytes  = 224
 	leavesPerStep = 256
 
 	// recordPrefetchBytes covers a record with a member of the usual size.
@@ -36,10 +36,18 @@ const (
 )
 
 func newLarge(heap *mem.Heap) *large {
-	l := &large{arena: heap.NewArena(), order: btree.NewOrdered(btree.SmallLeaves)}
+	l := &large{arena: heap.NewArena()}
+	l.order = btree.NewTied(btree.SmallLeaves, func(item []byte) btree.Tie { return tieOf(l.member(loadRef(item))) })
 	l.members = table.New(&l.arena, keyBytes)
 	l.arena.Charge(largeGoBytes)
 	return l
+}
+
+// tieOf returns the first 16 bytes of a member.
+func tieOf(member []byte) btree.Tie {
+	var head [16]byte
+	copy(head[:], member)
+	return btree.Tie{High: btree.Key(head[:8]), Low: btree.Key(head[8:])}
 }
 
 func loadKey(item []byte) uint64 { return binary.BigEndian.Uint64(item) }
@@ -73,8 +81,8 @@ func (l *large) entry(ref mem.Ref) (member []byte, score float64) {
 
 // tiesFrom returns the items of the leaf in which a search ends, from the first
 // whose key is not less than key, and the rank of that item.
-func (l *large) tiesFrom(key uint64, before func(item []byte) bool) (items []byte, rank int) {
-	leaf, base := l.order.SearchLeaf(&l.arena, key, before)
+func (l *large) tiesFrom(key uint64, tie btree.Tie, before func(item []byte) bool) (items []byte, rank int) {
+	leaf, base := l.order.SearchLeaf(&l.arena, key, tie, before)
 	pos := leaf.Search(key, nil)
 	items, _, _ = leaf.Uniform()
 	return items[pos*itemBytes:], base + pos
@@ -82,29 +90,14 @@ func (l *large) tiesFrom(key uint64, before func(item []byte) bool) (items []byt
 
 // rank returns the rank of the member whose item holds ref. It does not read that record.
 func (l *large) rank(key uint64, member []byte, ref mem.Ref) int {
-	// Looking for ref among a few equal keys is cheaper than reading one member.
-	items, rank := l.tiesFrom(key, nil)
-	if i := indexOf(items, ref); i >= 0 {
-		return rank + i
-	}
-	rank += len(items) / itemBytes
-	if i := indexOf(l.items(rank, l.order.Len(), false), ref); i >= 0 {
-		return rank + i
-	}
-	items, rank = l.tiesFrom(key, func(item []byte) bool {
+	items, rank := l.tiesFrom(key, tieOf(member), func(item []byte) bool {
 		other := loadRef(item)
 		return other == ref || string(l.member(other)) < string(member)
 	})
-	return rank + indexOf(items, ref)
-}
-
-func indexOf(items []byte, ref mem.Ref) int {
-	for i := 0; len(items) >= itemBytes; i, items = i+1, items[itemBytes:] {
-		if mem.Ref(binary.LittleEndian.Uint64(items[itemBytes-8:])>>16) == ref {
-			return i
-		}
+	for ; loadRef(items) != ref; items = items[itemBytes:] {
+		rank++
 	}
-	return -1
+	return rank
 }
 
 // place returns how many items come before a member with the given key.
@@ -112,7 +105,7 @@ func (l *large) place(key uint64, member []byte) int {
 	if l.order.Len() == 0 {
 		return 0
 	}
-	items, rank := l.tiesFrom(key, func(item []byte) bool { return string(l.member(loadRef(item))) < string(member) })
+	items, rank := l.tiesFrom(key, tieOf(member), func(item []byte) bool { return string(l.member(loadRef(item))) < string(member) })
 	low, high := 0, 0
 	for high*itemBytes < len(items) && loadKey(items[high*itemBytes:]) == key {
 		high++
@@ -155,7 +148,7 @@ func (l *large) insertItem(rank int, key uint64, ref mem.Ref) {
 
 func (l *large) insert(member []byte, hash uint64, score float64) {
 	key := keysort.FloatKey(score)
-	l.order.PrefetchKey(&l.arena, key)
+	l.order.PrefetchTied(&l.arena, key, tieOf(member))
 	ref := l.addRecord(member, hash, score)
 	l.insertItem(l.place(key, member), key, ref)
 }

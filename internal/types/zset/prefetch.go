@@ -28,10 +28,11 @@ func (v View) PrefetchMember(member []byte, stage int, note *uint64) (score floa
 	return 0, false
 }
 
-// PrefetchScore starts loading the part of a large set's order where a score belongs.
-func (v View) PrefetchScore(score float64) {
+// PrefetchPlace starts loading the part of a large set's order where a member with
+// a score belongs. The empty member stands for the first with that score.
+func (v View) PrefetchPlace(member []byte, score float64) {
 	if l := v.large; l != nil {
-		l.order.PrefetchKey(&l.arena, keysort.FloatKey(score))
+		l.order.PrefetchTied(&l.arena, keysort.FloatKey(score), tieOf(member))
 	}
 }
 

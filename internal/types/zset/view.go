@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"sort"
 
+	"github.com/trellis-store/trellis/internal/btree"
 	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/keysort"
 	"github.com/trellis-store/trellis/internal/mem"
@@ -92,7 +93,7 @@ func (v View) CountBelow(score float64, orEqual bool) int {
 			}
 			key++
 		}
-		_, rank := l.tiesFrom(key, nil)
+		_, rank := l.tiesFrom(key, btree.Tie{}, nil)
 		return rank
 	}
 	n := 0

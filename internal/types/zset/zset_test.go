@@ -82,12 +82,13 @@ func TestAgainstMap(t *testing.T) {
 			r.NormFloat64,
 		}[rapid.IntRange(0, 3).Draw(t, "scores")]
 		members, long := rapid.SampledFrom([]int{5, 140, 1500}).Draw(t, "members"), rapid.Bool().Draw(t, "long")
+		prefix := rapid.SampledFrom([]string{"", "fourteen-bytes", "more-than-a-tie-holds"}).Draw(t, "prefix")
 		member := func() string {
 			n := r.IntN(members)
 			if n == 0 || n == 1 && long {
 				return strings.Repeat("m", n*300)
 			}
-			return fmt.Sprint(n)
+			return prefix + fmt.Sprint(n)
 		}
 		times := rapid.SampledFrom([]int{1, 20, 500})
 		thaw := func() {}
