@@ -27,6 +27,7 @@ type span struct {
 type sizeClass struct {
 	current, partial *span
 	freeSlots        int
+	emptied          int // How often the current span was given up.
 }
 
 // A Heap hands out slots. Use it through an Arena.
@@ -114,10 +115,7 @@ func (s *Space) free(ref Ref) int {
 	}
 	sp.live--
 	c.freeSlots++
-	// The current span stays when it empties, so that one key coming and going
-	// does not map and unmap it.
-	if sp.live == 0 && sp != c.current {
-		c.unlink(sp)
+	if sp.live == 0 && c.letGo(sp) {
 		c.freeSlots -= int(sp.slots)
 		s.freeSpan(sp)
 	}
@@ -138,6 +136,23 @@ func (s *Space) worthMoving(ref Ref) (*Heap, bool) {
 	sparse := sp != c.current && sp.live*8 < sp.slots*7 && c.freeSlots >= int(sp.slots)
 	h.unlock()
 	return h, sparse
+}
+
+// letGo takes an empty span out of the class, unless it is worth keeping. A growing
+// value passes through many classes once, and should leave no spans behind. But
+// a current span that empties again and again stays, so that one key coming and
+// going does not map and unmap it.
+func (c *sizeClass) letGo(sp *span) bool {
+	const patience = 8
+	switch {
+	case sp != c.current:
+		c.unlink(sp)
+	case c.emptied < patience:
+		c.current, c.emptied = nil, c.emptied+1
+	default:
+		return false
+	}
+	return true
 }
 
 func (c *sizeClass) push(sp *span) {
