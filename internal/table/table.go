@@ -164,7 +164,7 @@ func (t *Table) PrefetchBucket(hash uint64) {
 }
 
 // PrefetchRecord starts loading the record that probably has the hash, and
-// returns it or zero. It pays once PrefetchBucket has had time to work.
+// returns it, or zero if none has. It pays once PrefetchBucket has had time to work.
 func (t *Table) PrefetchRecord(hash uint64) mem.Ref {
 	if t.count == 0 {
 		return 0

@@ -74,11 +74,6 @@ func runPFAdd(c *engine.Call) error {
 		return err
 	}
 	changed, elements := !k.Exists(), c.Args[2:]
-	// A repeat is common, and needs no working copy of a sparse sketch.
-	if !changed && len(elements) == 1 && hll.Sketch(k.Bytes()).Covers(elements[0]) {
-		c.Reply.Int(0)
-		return nil
-	}
 	err = change(c, k, func(s hll.Sketch) (_ hll.Sketch, err error) {
 		for i := 0; i < len(elements) && err == nil; i++ {
 			var rose bool

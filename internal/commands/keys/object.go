@@ -6,6 +6,8 @@ import (
 	"github.com/trellis-store/trellis/internal/keyspace"
 	"github.com/trellis-store/trellis/internal/numconv"
 	"github.com/trellis-store/trellis/internal/resp"
+	"github.com/trellis-store/trellis/internal/types/hash"
+	"github.com/trellis-store/trellis/internal/types/set"
 )
 
 func objectSpec(name, since, summary string, describe func(*engine.Call, *cell.Cell) error) engine.Spec {
@@ -39,12 +41,16 @@ var encodings = [cell.Kinds][2]string{
 func runObjectEncoding(c *engine.Call, k *cell.Cell) error {
 	const longestEmbedded = 44
 	name := encodings[k.Kind()][0]
-	if _, isInt := numconv.ParseInt(k.Bytes()); k.Object() != nil {
+	if _, isInt := numconv.ParseInt(k.Bytes()); k.Kind() == cell.Hash && k.Object() != nil && hash.Of(k).Table() == nil {
+		name = "listpackex"
+	} else if k.Object() != nil {
 		name = encodings[k.Kind()][1]
 	} else if k.Kind() == cell.String && isInt {
 		name = "int"
 	} else if k.Kind() == cell.String && len(k.Bytes()) <= longestEmbedded {
 		name = "embstr"
+	} else if k.Kind() == cell.Set && set.Of(k).HoldsIntegers() {
+		name = "intset"
 	}
 	c.Reply.BulkString(name)
 	return nil

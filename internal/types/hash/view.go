@@ -172,6 +172,10 @@ func Prefetch(o cell.Object, name []byte, stage int, note *uint64) (more bool) {
 	case *large:
 		return o.fields.PrefetchStage(name, stage, note)
 	case *timed:
+		if stage == 0 { // Such hashes come in numbers, so even the struct is cold.
+			mem.PrefetchValue(o)
+			return true
+		}
 		o.arena.Prefetch(o.slot)
 	}
 	return false

@@ -49,35 +49,41 @@ func appendRun(dst []byte, rank uint8, span int) []byte {
 	}
 }
 
-// skipShortRuns passes up to eight runs at once, if they are one byte each and
-// end before the register index. It returns how many runs and registers that is.
-func (s Sketch) skipShortRuns(at, first, index int) (runs, registers int) {
+// skipRuns passes runs in strides, for as long as a whole stride ends before the
+// register index. A stride is up to six short runs and any long run that follows
+// them, summed without a branch, since their order is unpredictable. It returns
+// the offsets of the next stride and the last one passed, and the next register.
+func (s Sketch) skipRuns(index int) (at, previous, first int) {
 	const (
-		ones  = 0x0101010101010101
-		lanes = 0x00ff00ff00ff00ff
+		ones     = 0x0000010101010101
+		lanes    = 0x000000ff00ff00ff
+		sentinel = 1 << 48
 	)
-	if at+8 > len(s) {
-		return 0, 0
+	for at, previous = headerSize, headerSize; at+8 <= len(s); {
+		word := binary.LittleEndian.Uint64(s[at:])
+		isRank := word >> 7 & ones
+		shortBits := uint(bits.TrailingZeros64(word>>6&ones&^isRank|sentinel)) & 63
+		spans := (word&(ones*0x3f)&^(isRank*0x3c) + ones) & (1<<shortBits - 1)
+		span := int((spans&lanes + spans>>8&lanes) * 0x0001000100010001 >> 48)
+		hasLong := (int(shortBits) - 48) >> 8 // All bits set, or none.
+		span += (int(bits.ReverseBytes16(uint16(word>>shortBits))&(RegisterCount-1)) + 1) & hasLong
+		if first+span > index {
+			break
+		}
+		at, previous, first = at+int(shortBits/8)+2&hasLong, at, first+span
 	}
-	word := binary.LittleEndian.Uint64(s[at:])
-	isRank := word >> 7 & ones
-	isLong := word >> 6 & ones &^ isRank
-	short := isLong&-isLong - 1 // The bytes before the first long run.
-	spans := (word&(ones*0x3f)&^(isRank*0x3c) + ones) & short
-	if registers = int((spans&lanes + spans>>8&lanes) * 0x0001000100010001 >> 48); first+registers > index {
-		return 0, 0
-	}
-	return bits.TrailingZeros64(isLong) / 8, registers
+	return at, previous, first
 }
 
 // findRun returns the offset of the run that holds a register, the offset of
 // the run before it (or the same, for the first), and the run's first register.
 func (s Sketch) findRun(index int) (at, previous, first int, err error) {
-	for at, previous = headerSize, headerSize; at < len(s); {
-		if runs, registers := s.skipShortRuns(at, first, index); runs > 0 {
-			at, previous, first = at+runs, at+runs-1, first+registers
-			continue
-		}
+	at, previous, first = s.skipRuns(index)
+	for next := previous; next < at; {
+		_, _, size := decodeRun(s[next:])
+		previous, next = next, next+size
+	}
+	for at < len(s) {
 		_, span, size := decodeRun(s[at:])
 		if size == 0 {
 			break
@@ -88,20 +94,6 @@ func (s Sketch) findRun(index int) (at, previous, first int, err error) {
 		at, previous, first = at+size, at, first+span
 	}
 	return 0, 0, 0, ErrCorrupt
-}
-
-// Covers reports whether s is sparse and adding element would leave it as it is.
-func (s Sketch) Covers(element []byte) bool {
-	if s.Dense() {
-		return false
-	}
-	index, rank := locate(element)
-	at, _, _, err := s.findRun(index)
-	if err != nil {
-		return false
-	}
-	old, _, _ := decodeRun(s[at:])
-	return old >= rank
 }
 
 func (s Sketch) raiseSparse(index int, rank uint8, maxSparseBytes int) (Sketch, bool, error) {

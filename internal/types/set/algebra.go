@@ -169,6 +169,7 @@ func one(holds bool) int {
 type probe struct {
 	member []byte
 	hash   uint64
+	likely mem.Ref // Its probable record in the set at hand.
 }
 
 // siftLarge is sift in batches, whose cache misses overlap.
@@ -177,7 +178,7 @@ func siftLarge(l *large, others []View, inside bool, yield func([]byte) bool) bo
 	batch, left := room[:0], l.members.Len()
 	for _, record := range l.members.All() {
 		member, _ := l.members.Key(record)
-		batch = append(batch, probe{member, table.Hash(member)})
+		batch = append(batch, probe{member: member, hash: table.Hash(member)})
 		if left--; len(batch) < len(room) && left > 0 {
 			continue
 		}
@@ -200,12 +201,13 @@ func (v View) keep(batch []probe, inside bool) []probe {
 		return slices.DeleteFunc(batch, func(p probe) bool { return v.Has(p.member) != inside })
 	}
 	// Tables are in the order of their hashes, so the buckets come in sequence and need no prefetch.
-	for _, p := range batch {
-		v.large.members.PrefetchRecord(p.hash)
+	for i := range batch {
+		batch[i].likely = v.large.members.PrefetchRecord(batch[i].hash)
 	}
 	kept := batch[:0]
 	for _, p := range batch {
-		if v.large.has(p.member, p.hash) == inside {
+		found := p.likely != 0 && (string(v.large.member(p.likely)) == string(p.member) || v.large.has(p.member, p.hash))
+		if found == inside {
 			kept = append(kept, p)
 		}
 	}

@@ -55,6 +55,9 @@ func (b *Builder) Add(member []byte) {
 
 func (b *Builder) addRecord(member []byte) {
 	ref, _, _ := b.large.members.NewRecord(member, 0)
+	if n := len(b.records); n == cap(b.records) { // Appending alone would grow it in many small steps.
+		b.records = slices.Grow(b.records, max(n, maxIntegers))
+	}
 	b.records = append(b.records, record{ref, table.Hash(member)})
 }
 
