@@ -1,8 +1,8 @@
 package rdb
 
 import (
-	"bytes"
 	"fmt"
+	"iter"
 	"math"
 	"strconv"
 )
@@ -46,10 +46,14 @@ func moduleName(id uint64) string {
 // ReadJSON reads the body of a [KindModule] value and returns it as JSON text,
 // which the caller must validate. Other modules' types are unsupported.
 func (d *Decoder) ReadJSON(t Type) ([]byte, error) {
-	if t == typeJSONPieces {
-		return d.jsonPieces()
-	}
 	text := d.text
+	if t == typeJSONPieces {
+		for piece := range d.jsonPieces {
+			text = append(text, piece...)
+		}
+		d.text = reusable(text)
+		return text, d.err
+	}
 	switch id := d.length(); id {
 	case jsonModuleID + jsonVersionTree:
 		text = d.appendJSONTree(text, 0)
@@ -79,18 +83,26 @@ const (
 	morePieces = 1
 )
 
-func (d *Decoder) jsonPieces() ([]byte, error) {
-	var pieces [][]byte // Joined once, which takes less memory than a growing buffer.
-	for d.byte() != lastPiece && d.err == nil {
-		if piece := d.string(); len(piece) > 0 {
-			pieces = append(pieces, bytes.Clone(piece))
+func (d *Decoder) jsonPieces(yield func(piece []byte) bool) {
+	for last := false; !last; {
+		last = d.byte() == lastPiece
+		if piece := d.string(); d.err != nil || !yield(piece) {
+			return
 		}
 	}
-	text := d.string()
-	if pieces != nil {
-		text = bytes.Join(append(pieces, text), nil)
+}
+
+// ReadLargeJSON reads a document that the native format holds in several pieces,
+// and reports false, having read nothing, for any other. load must range over all
+// pieces unless it fails, and each is valid until the next.
+func (d *Decoder) ReadLargeJSON(t Type, load func(pieces iter.Seq[[]byte]) error) (read bool, err error) {
+	if t != typeJSONPieces || d.pos < len(d.buf) && d.buf[d.pos] == lastPiece {
+		return false, nil
 	}
-	return text, d.err
+	if err := load(d.jsonPieces); err != nil {
+		return true, d.Corrupt("%v", err)
+	}
+	return true, d.err
 }
 
 func (d *Decoder) expectModuleField(tag uint64) {

@@ -2,6 +2,7 @@ package values
 
 import (
 	"errors"
+	"iter"
 
 	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/rdb"
@@ -96,11 +97,17 @@ func loadString(d *rdb.Decoder, c *cell.Cell) error {
 }
 
 func loadJSON(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
+	const windowBytes = 4 << 20
+	store := json.StoreFor(c.Hooks())
+	read, err := d.ReadLargeJSON(t, func(pieces iter.Seq[[]byte]) error { return store.LoadPieces(c, pieces, windowBytes) })
+	if read {
+		return err
+	}
 	text, err := d.ReadJSON(t)
 	if err != nil {
 		return err
 	}
-	if err := json.StoreFor(c.Hooks()).Load(c, text); err != nil {
+	if err := store.Load(c, text); err != nil {
 		return &rdb.UnsupportedError{What: "its JSON is refused: " + err.Error()}
 	}
 	return nil

@@ -62,6 +62,9 @@ type File interface {
 	SyncHolding() error
 }
 
+// Release closes what was only read, so that an error would mean nothing.
+func Release(file io.Closer) { _ = file.Close() }
+
 // Publish creates the file at path with what fill writes. After a crash the
 // file is either whole or absent.
 func Publish(fsys FS, path string, fill func(File) error) error {
@@ -90,7 +93,7 @@ func CopyRange(fsys FS, from, to string, start, end int64) error {
 	if err != nil {
 		return err
 	}
-	defer src.Close()
+	defer Release(src)
 	if end < 0 {
 		if end, err = src.Size(); err != nil {
 			return err

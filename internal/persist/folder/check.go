@@ -117,7 +117,7 @@ func (c *checker) snapshotTime() string {
 func (c *checker) segmentHeader(number uint64) format.Header {
 	path := format.Segment.Path(c.dir, number)
 	if file, err := c.fs.Open(path); err == nil {
-		defer file.Close()
+		defer vfs.Release(file)
 		if header, err := format.ReadHeader(file, path); err == nil {
 			return header
 		}

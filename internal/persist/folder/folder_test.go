@@ -79,7 +79,7 @@ func load(t *testing.T, fsys vfs.FS, dir string) (string, error) {
 	t.Helper()
 	f, err := Open(fsys, dir)
 	vfstest.Must(t, err)
-	defer f.Close()
+	defer vfs.Release(f)
 	var got words
 	_, err = f.Recover(&got, time.Now())
 	return strings.Join(got, ""), err

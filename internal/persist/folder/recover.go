@@ -7,6 +7,7 @@ import (
 	"github.com/trellis-store/trellis/internal/persist/format"
 	"github.com/trellis-store/trellis/internal/persist/snapshot"
 	"github.com/trellis-store/trellis/internal/persist/wal"
+	"github.com/trellis-store/trellis/internal/vfs"
 )
 
 // A Loader takes in what a folder holds.
@@ -84,7 +85,7 @@ func (f *Folder) Recover(loader Loader, now time.Time) (*Contents, error) {
 		if err != nil {
 			return nil, err
 		}
-		defer file.Close()
+		defer vfs.Release(file)
 		if err := loader.LoadSnapshot(file); err != nil {
 			return nil, err
 		}

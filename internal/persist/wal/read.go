@@ -130,7 +130,7 @@ func (r *reader) readSegment(number uint64) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	defer s.Close()
+	defer vfs.Release(s)
 	in := bufio.NewReaderSize(io.NewSectionReader(s, format.HeaderSize, s.size), int(min(s.size, readBufferSize)))
 	offset := int64(format.HeaderSize)
 	applied := offset

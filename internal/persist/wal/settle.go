@@ -53,7 +53,7 @@ func keepTail(fsys vfs.FS, path string, offset int64, suffix string) ([]string, 
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
+	defer vfs.Release(file)
 	size, err := file.Size()
 	if err != nil || size <= offset {
 		return nil, err

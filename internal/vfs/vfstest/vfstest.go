@@ -20,7 +20,7 @@ func Read(tb testing.TB, fsys vfs.FS, path string) []byte {
 	tb.Helper()
 	file, err := fsys.Open(path)
 	Must(tb, err)
-	defer file.Close()
+	defer vfs.Release(file)
 	size, err := file.Size()
 	Must(tb, err)
 	data := make([]byte, size)
