@@ -23,15 +23,22 @@ func (d *Decoder) ReadType() (Type, error) {
 
 func (d *Decoder) checkType(b byte) (Type, error) {
 	t := d.format.typeOf(b)
+	d.announced = 0
 	if t.Kind() == KindUnknown {
 		return 0, d.Corrupt("unknown value type %d", b)
 	}
 	return t, d.err
 }
 
-// Announced returns how many elements the collection being read claims to have, if
-// it is in one of the encodings that an Encoder writes. Nothing backs the number.
-func (d *Decoder) Announced() int { return int(min(d.announced, math.MaxInt32)) }
+// SizeHint guesses how many elements the collection being read has, from the count
+// that it announced. It is bounded, so that a false count wastes little memory.
+func (d *Decoder) SizeHint() int {
+	const mostUnseen = 16 << 20
+	if d.src == nil {
+		return int(min(d.announced, uint64(len(d.buf))))
+	}
+	return int(min(d.announced, mostUnseen))
+}
 
 // ReadString reads the body of a string.
 func (d *Decoder) ReadString() ([]byte, error) {

@@ -28,7 +28,7 @@ const (
 // for one goroutine. The zero Loader is ready and trusts nothing.
 type Loader struct {
 	// Trusted says that Encode wrote the input and that a checksum guards it, so
-	// that counts are true and members are distinct and in order.
+	// that members are distinct and in order.
 	Trusted bool
 
 	bytes   []byte // What the batch's elements point into.
@@ -139,15 +139,19 @@ func (l *Loader) loadZSet(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
 		})
 	}
 	defer l.endBatch()
-	read := 0
-	return d.ReadMembers(t, func(member []byte, score float64) error {
-		l.members = append(l.members, zset.Entry{Member: l.keep(member), Score: score})
-		if read++; read == d.Announced() || l.full() {
-			zset.Load(c, l.members, d.Announced())
+	err := d.ReadMembers(t, func(member []byte, score float64) error {
+		if l.members = append(l.members, zset.Entry{Member: l.keep(member), Score: score}); l.full() {
+			zset.Extend(c, l.members, d.SizeHint())
 			l.endBatch()
 		}
 		return nil
 	})
+	if c.Exists() {
+		zset.Extend(c, l.members, 0)
+	} else {
+		zset.Store(c, l.members)
+	}
+	return err
 }
 
 func (l *Loader) loadSet(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
@@ -155,7 +159,7 @@ func (l *Loader) loadSet(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
 	var small *set.Builder
 	err := d.ReadElements(t, func(member []byte) error {
 		if l.Trusted && small == nil && !c.Exists() {
-			if set.Reserve(c, d.Announced()); !c.Exists() {
+			if set.Reserve(c, d.SizeHint()); !c.Exists() {
 				small = set.NewBuilder(c.Heap())
 			}
 		}
@@ -177,7 +181,7 @@ func (l *Loader) loadHash(d *rdb.Decoder, t rdb.Type, c *cell.Cell) error {
 	repeats := false
 	flush := func() {
 		if l.Trusted {
-			hash.Reserve(c, d.Announced())
+			hash.Reserve(c, d.SizeHint())
 		}
 		repeats = repeats || len(l.strings) > 0 && hash.SetPairs(c, l.strings) != len(l.strings)/2
 		l.endBatch()

@@ -187,10 +187,12 @@ func FuzzLoad(f *testing.F) {
 	f.Fuzz(func(t *testing.T, input []byte) {
 		var codec Codec
 		first, second := newKey(t), newKey(t)
-		if _, err := codec.Load(first, input); err != nil {
+		_, err := codec.Load(first, input)
+		codec.Loader.Trusted = true
+		if _, _ = codec.Load(second, input); err != nil { // Misplaced trust must not crash.
 			return
 		}
-		codec.Loader.Trusted = true
+		second.Delete()
 		if _, err := codec.Load(second, codec.Append(nil, Of(first))); err != nil || !slices.Equal(describe(first), describe(second)) {
 			t.Fatalf("got %q, %v; want %q", describe(second), err, describe(first))
 		}

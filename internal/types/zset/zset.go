@@ -134,16 +134,13 @@ func Store(c *cell.Cell, entries []Entry) {
 	}
 }
 
-// Load builds a set of total members in a missing key, a part at a time. The
-// entries are distinct and in order, from one part to the next as well.
-func Load(c *cell.Cell, part []Entry, total int) {
-	if len(part) == total {
-		Store(c, part)
-		return
-	}
+// Extend builds a large set a part at a time, starting from a missing key, for
+// which it reserves room for capacity members. The entries are distinct and in
+// order, from one part to the next as well.
+func Extend(c *cell.Cell, part []Entry, capacity int) {
 	if !c.Exists() {
 		l := newLarge(c.Heap())
-		l.members.Reserve(total)
+		l.members.Reserve(capacity)
 		c.SetObject(l)
 	}
 	Read(c).large.appendAll(part)
