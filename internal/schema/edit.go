@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 
@@ -55,7 +56,8 @@ func (s *Session) Edit(sc *Schema, stored *json.Doc, version int, scope Scope) (
 	}
 	e := edit{schema: sc, version: version, stored: stored, view: stored, had: stored.Exists()}
 	if root := stored.Root(); e.had {
-		e.storedAt, e.hadMember = sc.VersionOf(root), root.Member(sc.field).Exists()
+		member := root.Member(sc.field)
+		e.storedAt, e.hadMember = versionIn(member), member.Exists()
 		if version != Stored && sc.knows(e.storedAt) && (e.storedAt != version || sc.mayHide(version) && hidesIn(root, scope.Path)) {
 			if err := s.copyView(&e, scope); err != nil {
 				return nil, err
@@ -179,8 +181,13 @@ func (s *Session) check(e *edit) error {
 	if version == Stored {
 		version = e.storedAt
 	}
-	if sc.VersionOf(root) != version || root.Member(sc.field).Exists() != (e.hadMember || version != e.storedAt) {
-		return sc.invalid(version, errVersionMember)
+	for i := range changes {
+		if !bytes.Equal(rootMember(&changes[i]), sc.field) {
+			continue
+		}
+		if member := root.Member(sc.field); versionIn(member) != version || member.Exists() != (e.hadMember || version != e.storedAt) {
+			return sc.invalid(version, errVersionMember)
+		}
 	}
 	if e.draft != nil {
 		return s.rebuild(e, root, version, changes)
@@ -201,16 +208,26 @@ func (s *Session) checkInPlace(e *edit, root json.Value, version int, changes []
 				return sc.invalid(version, err)
 			}
 		}
-		name := change.Name
-		if len(change.At) > 0 {
-			name = change.At[0].Name
+		// Putting one scalar in the place of another can trouble only a conversion.
+		scalar := change.Op == json.Extended || change.ReplacedScalar() && isScalar(root.At(change.At))
+		for _, v := range sc.Versions[min(sc.Retired+1, version):version] {
+			stepped = stepped || v.steps.Touch(rootMember(change), scalar)
 		}
-		stepped = stepped || sc.anyBetween(min(sc.Retired+1, version), version, func(steps evolve.Steps) bool { return steps.Touch(name) })
 	}
 	if stepped {
 		return s.checkRollback(sc, root, version)
 	}
 	return nil
+}
+
+func isScalar(v json.Value) bool { return v.Exists() && !v.Kind().IsContainer() }
+
+// rootMember returns the name of the root's member in which a change lies.
+func rootMember(change *json.Change) []byte {
+	if len(change.At) > 0 {
+		return change.At[0].Name
+	}
+	return change.Name
 }
 
 // checkNewNames refuses a change that would pass a member off as hidden. There

@@ -129,10 +129,14 @@ func (s *Schema) Offers(version int) error {
 
 // VersionOf returns the version that a stored document names, known or not, or 0
 // if its version member is not a positive integer.
-func (s *Schema) VersionOf(root json.Value) int {
-	member := root.Member(s.field)
+func (s *Schema) VersionOf(root json.Value) int { return versionIn(root.Member(s.field)) }
+
+func versionIn(member json.Value) int {
 	if !member.Exists() {
 		return 1
+	}
+	if n, isInt := member.Int64(); isInt && n >= 1 && n <= maxVersions {
+		return int(n)
 	}
 	if !member.Kind().IsNumber() {
 		return 0

@@ -54,7 +54,7 @@ func prefetchZIncrBy(o cell.Object, args [][]byte, stage int, note *uint64) bool
 	if score, found := v.PrefetchMember(args[3], stage, note); found {
 		v.PrefetchPlace(args[3], score)
 		increment, _ := numconv.ParseFloat(args[2])
-		v.PrefetchPlace(args[3], score + increment)
+		v.PrefetchPlace(args[3], score+increment)
 	}
 	return stage < zset.RecordStage
 }

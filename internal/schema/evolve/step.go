@@ -197,9 +197,13 @@ func (p *place) reaches(name []byte) bool {
 	return p.parents[0] != nil && bytes.Equal(p.parents[0].Name, name)
 }
 
-// Touch reports whether the steps may read or change anything in a member of the root.
-func (steps Steps) Touch(name []byte) bool {
+// Touch reports whether the steps may read or change anything in a member of the
+// root. If conversionsOnly is set, the other steps do not count.
+func (steps Steps) Touch(name []byte, conversionsOnly bool) bool {
 	return slices.ContainsFunc(steps, func(s *Step) bool {
+		if conversionsOnly && s.op != "convert" {
+			return false
+		}
 		return s.at.reaches(name) || s.to.name != nil && s.to.reaches(name) || len(s.at.parents) > 0 && s.at.parents[0] == nil
 	})
 }

@@ -12,20 +12,11 @@ const hiddenPrefix = "$hidden:"
 
 // IsHidden reports whether a member's name marks it as hidden.
 func IsHidden(name []byte) bool {
-	return len(name) > len(hiddenPrefix) && name[0] == '$' && string(name[:len(hiddenPrefix)]) == hiddenPrefix
+	return len(name) >= len(hiddenPrefix) && name[0] == '$' && string(name[:len(hiddenPrefix)]) == hiddenPrefix
 }
 
 // HasHidden reports whether there is a hidden member anywhere in v.
-func HasHidden(v json.Value) bool {
-	if v.Kind().IsContainer() {
-		for step, child := range v.Children {
-			if IsHidden(step.Name) || HasHidden(child) {
-				return true
-			}
-		}
-	}
-	return false
-}
+func HasHidden(v json.Value) bool { return v.HasName(hiddenPrefix) }
 
 // A Node is a value in a Tree.
 type Node struct {
@@ -75,15 +66,25 @@ func (n *Node) set(v json.Value) { n.value, n.open, n.first = v, false, nil }
 
 // children returns the link to n's first child.
 func (t *Tree) children(n *Node) **Node {
-	if !n.open && n.value.Kind().IsContainer() {
-		n.open = true
-		link := &n.first
-		for step, child := range n.value.Children {
-			*link = t.node(step.Name, child)
-			link = &(*link).next
-		}
+	if !n.open {
+		t.open(n)
 	}
 	return &n.first
+}
+
+func (t *Tree) open(n *Node) {
+	n.open = n.value.Kind().IsContainer()
+	link := &n.first
+	if children, packed := n.value.Cursor(); packed {
+		for ; children.More(); link = &(*link).next {
+			*link = t.node(children.Next())
+		}
+		return
+	}
+	for step, child := range n.value.Children {
+		*link = t.node(step.Name, child)
+		link = &(*link).next
+	}
 }
 
 // link returns the link to an object's member, or if there is none to its end.
@@ -154,7 +155,10 @@ func (t *Tree) Full(n *Node, mayHide bool, drop func(name []byte) bool) json.Val
 		if IsHidden(child.name) && drop(child.name) {
 			continue
 		}
-		v := t.Full(child, mayHide, drop)
+		v := child.value
+		if child.open || mayHide {
+			v = t.Full(child, mayHide, drop)
+		}
 		if t.values = append(t.values, v); child.name != nil {
 			t.names = jsonpack.AppendName(t.names, child.name)
 		}

@@ -19,14 +19,14 @@ func (r *Rules) CheckChanges(root json.Value, changes []json.Change) error {
 	}
 	c := newChecker(root)
 	for i := range changes {
-		change := changes[i]
+		change := &changes[i]
 		// A later splice may have shifted what this change wrote, so all of that array is in doubt.
 		for _, later := range changes[i+1:] {
-			if later.Op == json.Spliced && shifts(later.At, &change) {
-				change = json.Change{Op: json.Replaced, At: later.At}
+			if later.Op == json.Spliced && shifts(later.At, change) {
+				change = &json.Change{Op: json.Replaced, At: later.At}
 			}
 		}
-		if err := c.follow(r.root, root, &change, 0); err != nil {
+		if err := c.follow(r.root, root, change, 0); err != nil {
 			return err
 		}
 	}
@@ -71,7 +71,7 @@ func (c *checker) follow(r *rule, v json.Value, change *json.Change, depth int) 
 		}
 		return err
 	}
-	if !r.acceptsItself(v) || !c.acceptsNew(r, v, change) {
+	if !r.acceptsItself(v) || change.Op == json.Removed && !r.hasRequired(v) || !c.acceptsNew(r, v, change) {
 		return c.judge(r, v, at)
 	}
 	return nil
@@ -81,7 +81,7 @@ func (c *checker) follow(r *rule, v json.Value, change *json.Change, depth int) 
 func (c *checker) acceptsNew(r *rule, v json.Value, change *json.Change) bool {
 	accepts := func(step jsonpath.Step) bool {
 		child := v.Child(step)
-		return !child.Exists() || r.eachFor(step, func(inner *rule) bool { return c.accepts(inner, child) })
+		return !child.Exists() || c.acceptsChild(r, step, child)
 	}
 	if change.Op == json.Added {
 		return accepts(jsonpath.Step{Name: change.Name})

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/trellis-store/trellis/internal/bufpool"
 	"github.com/trellis-store/trellis/internal/jsonpack"
 	"github.com/trellis-store/trellis/internal/jsonpath"
 	"github.com/trellis-store/trellis/internal/mem"
@@ -63,7 +62,7 @@ func (c *checker) affords(r *rule, v json.Value) bool {
 			return false
 		}
 	}
-	if len(r.properties)+len(r.patterns)+len(r.prefix)+len(r.inner) == 0 && r.additional == nil && r.items == nil {
+	if len(r.properties.slots)+len(r.patterns)+len(r.prefix)+len(r.inner) == 0 && r.additional == nil && r.items == nil {
 		return true
 	}
 	for step, child := range v.Children {
@@ -86,8 +85,9 @@ func (r *rule) eachFor(step jsonpath.Step, visit func(*rule) bool) bool {
 	if evolve.IsHidden(step.Name) {
 		return true
 	}
-	property, described := r.properties[string(step.Name)]
-	if described && !visit(property) {
+	property := r.properties.find(step.Name)
+	described := property != nil && property.rule != nil
+	if described && !visit(property.rule) {
 		return false
 	}
 	if len(r.patterns) > 0 {
@@ -112,7 +112,8 @@ func (c *checker) accepts(r *rule, v json.Value) bool {
 		return c.judge(r, v, nil) == nil
 	}
 	if !r.acceptsItself(v) {
-		return false
+		// A long list of distinct elements is not worth the library's time on all around it.
+		return r.entire && r.library.UniqueItems && c.judge(r, v, nil) == nil
 	}
 	for _, other := range r.all {
 		if !c.accepts(other, v) {
@@ -122,17 +123,49 @@ func (c *checker) accepts(r *rule, v json.Value) bool {
 	if len(r.either) > 0 && !slices.ContainsFunc(r.either, func(other *rule) bool { return c.accepts(other, v) }) {
 		return false
 	}
-	if v.Kind().IsContainer() {
+	return !v.Kind().IsContainer() || c.acceptsChildren(r, v)
+}
+
+func (c *checker) acceptsChildren(r *rule, v json.Value) bool {
+	children, packed := v.Cursor()
+	if !packed {
 		for step, child := range v.Children {
-			if !r.eachFor(step, func(inner *rule) bool { return c.accepts(inner, child) }) {
+			if !c.acceptsChild(r, step, child) {
 				return false
 			}
 		}
+		return r.hasRequired(v)
 	}
-	return true
+	required := 0
+	for i := 0; children.More(); i++ {
+		name, child := children.Next()
+		var known *property
+		if name != nil {
+			known = r.properties.find(name)
+		}
+		if known != nil && known.required {
+			required++
+		}
+		if known != nil && known.rule != nil && len(r.patterns) == 0 {
+			if !c.accepts(known.rule, child) {
+				return false
+			}
+		} else if !c.acceptsChild(r, jsonpath.Step{Name: name, Index: i}, child) {
+			return false
+		}
+	}
+	return required == len(r.required) || v.Kind() == json.Array
 }
 
-// acceptsItself is accepts for the keywords that have no subschemas.
+func (c *checker) acceptsChild(r *rule, step jsonpath.Step, child json.Value) bool {
+	return r.eachFor(step, func(inner *rule) bool { return c.accepts(inner, child) })
+}
+
+func (r *rule) hasRequired(v json.Value) bool {
+	return v.Kind() != json.Object || !slices.ContainsFunc(r.required, func(name []byte) bool { return !v.Member(name).Exists() })
+}
+
+// acceptsItself is accepts for the keywords that have no subschemas, "required" aside.
 func (r *rule) acceptsItself(v json.Value) bool {
 	kind := v.Kind()
 	if r.kinds>>kind&1 == 0 {
@@ -146,6 +179,11 @@ func (r *rule) acceptsItself(v json.Value) bool {
 	within := func(n int) bool { return n >= size.least && n <= size.most }
 	switch kind {
 	case json.Integer, json.Float:
+		if r.multipleOf != 0 {
+			if n, isInt := v.Int64(); !isInt || n%r.multipleOf != 0 {
+				return false
+			}
+		}
 		return r.withinBounds(v)
 	case json.String:
 		if !sized && r.library.Pattern == nil {
@@ -155,23 +193,34 @@ func (r *rule) acceptsItself(v json.Value) bool {
 		text := jsonpack.Unescape(v.Text(), &scratch)
 		return within(utf8.RuneCount(text)) && (r.library.Pattern == nil || r.library.Pattern.MatchString(mem.ViewString(text)))
 	case json.Array:
-		return !sized || within(v.Len())
+		return (!sized || within(v.Len())) && (!r.library.UniqueItems || areDistinct(v))
 	case json.Object:
-		for _, name := range r.required {
-			if !v.Member(name).Exists() {
-				return false
-			}
-		}
 		return !sized || within(visibleMembers(v))
 	}
 	return true
 }
 
+// areDistinct reports whether an array is a few scalars that all differ.
+func areDistinct(array json.Value) bool {
+	seen := make([]json.Value, 0, 16)
+	elements, packed := array.Cursor()
+	for elements.More() {
+		_, element := elements.Next()
+		if len(seen) == cap(seen) || element.Kind().IsContainer() ||
+			slices.ContainsFunc(seen, func(other json.Value) bool { return json.Equal(element, other) }) {
+			return false
+		}
+		seen = append(seen, element)
+	}
+	return packed
+}
+
 func (r *rule) lists(scalar json.Value) bool {
-	text := bufpool.Get(0)
-	text = scalar.AppendJSON(text)
-	defer bufpool.Put(text)
-	return r.values[string(text)]
+	if scalar.Kind() == json.String {
+		var room [64]byte
+		return r.values[string(append(append(room[:0], '"'), scalar.Text()...))]
+	}
+	return r.values[scalar.String()]
 }
 
 func visibleMembers(object json.Value) (n int) {
@@ -188,7 +237,11 @@ func (r *rule) withinBounds(v json.Value) bool {
 	if len(r.lower)+len(r.upper) == 0 {
 		return true
 	}
-	f, integer := v.Float64(), v.Kind() == json.Integer
+	n, integer := v.Int64()
+	f := float64(n)
+	if !integer {
+		f = v.Float64()
+	}
 	reaches := func(b bound) bool { return f == b.value && b.reachable && integer }
 	return !slices.ContainsFunc(r.lower, func(b bound) bool { return f <= b.value && !reaches(b) }) &&
 		!slices.ContainsFunc(r.upper, func(b bound) bool { return f >= b.value && !reaches(b) })

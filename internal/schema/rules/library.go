@@ -48,7 +48,8 @@ func toGo(v json.Value) any {
 	return stdjson.Number(v.String())
 }
 
-// scalarTexts returns the JSON text of those of the library's values that are scalars.
+// scalarTexts returns the JSON text of those of the library's values that are scalars,
+// leaving strings open at the end.
 func scalarTexts(values ...any) map[string]bool {
 	texts := map[string]bool{}
 	for _, value := range values {
@@ -56,7 +57,7 @@ func scalarTexts(values ...any) map[string]bool {
 		case nil:
 			texts["null"] = true
 		case string:
-			texts[`"`+string(jsonpack.AppendEscaped(nil, []byte(v)))+`"`] = true
+			texts[`"`+string(jsonpack.AppendEscaped(nil, []byte(v)))] = true
 		case bool, stdjson.Number:
 			texts[fmt.Sprint(v)] = true
 		}

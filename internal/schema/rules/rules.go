@@ -48,8 +48,9 @@ type rule struct {
 	sizes        [json.Object + 1]struct{ least, most int }
 	lower, upper []bound
 	required     [][]byte
+	multipleOf   int64 // 0 if there is none, or it is for the library.
 
-	properties map[string]*rule // By canonical name.
+	properties properties
 	patterns   map[jsonschema.Regexp]*rule
 	additional *rule
 	prefix     []*rule
@@ -163,9 +164,9 @@ func (c *compiler) compile(s *jsonschema.Schema) *rule {
 		[]*jsonschema.Schema{s.Contains, s.PropertyNames, s.UnevaluatedItems, s.UnevaluatedProperties})...)
 
 	r.opaque = len(r.others)+len(r.inner)+len(s.Dependencies)+len(s.DependentRequired) > 0 || s.AdditionalItems != nil ||
-		s.UniqueItems || s.Format != nil || s.MultipleOf != nil || s.ContentEncoding != nil || s.ContentMediaType != nil ||
+		s.Format != nil || s.MultipleOf != nil && r.multipleOf == 0 || s.ContentEncoding != nil || s.ContentMediaType != nil ||
 		s.Enum != nil && s.Const != nil || s.Ref != nil && s.DraftVersion < 2019
-	r.entire = r.opaque || r.values != nil || len(r.either) > 0
+	r.entire = r.opaque || s.UniqueItems || r.values != nil || len(r.either) > 0
 	return r
 }
 
@@ -182,10 +183,17 @@ func subschemas(keyword any) []*jsonschema.Schema {
 
 func (c *compiler) compileChildren(r *rule) {
 	s := r.library
-	r.properties, r.patterns = map[string]*rule{}, map[jsonschema.Regexp]*rule{}
-	for name, property := range s.Properties {
-		r.properties[string(jsonpack.AppendEscaped(nil, []byte(name)))] = c.compile(property)
+	r.patterns = map[jsonschema.Regexp]*rule{}
+	byName := map[string]*property{}
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(s.Properties)), s.Required) {
+		byName[name] = &property{
+			name: string(jsonpack.AppendEscaped(nil, []byte(name))), rule: c.compile(s.Properties[name]),
+		}
 	}
+	for _, name := range s.Required {
+		byName[name].required = true
+	}
+	r.properties = newProperties(slices.Collect(maps.Values(byName)))
 	for pattern, property := range s.PatternProperties {
 		r.patterns[pattern] = c.compile(property)
 	}
@@ -231,6 +239,9 @@ func (r *rule) compileAssertions() {
 	}
 	r.lower = slices.Concat(boundOf(s.Minimum, true), boundOf(s.ExclusiveMinimum, false))
 	r.upper = slices.Concat(boundOf(s.Maximum, true), boundOf(s.ExclusiveMaximum, false))
+	if m := s.MultipleOf; m != nil && m.IsInt() && m.Num().IsInt64() {
+		r.multipleOf = m.Num().Int64()
+	}
 	for _, name := range s.Required {
 		r.required = append(r.required, jsonpack.AppendEscaped([]byte{}, []byte(name)))
 	}

@@ -33,6 +33,11 @@ type Change struct {
 	before  []byte // The member that followed a removed one.
 }
 
+// ReplacedScalar reports whether the change replaced a value that was not a container.
+func (c *Change) ReplacedScalar() bool {
+	return c.Op == Replaced && c.old.Exists() && !c.old.Kind().IsContainer()
+}
+
 // Lost returns how many elements a splice removed.
 func (c *Change) Lost() int { return len(c.removed) }
 

@@ -209,6 +209,64 @@ func (s *source) eachPacked(packed []byte, index int, yield func(jsonpath.Step, 
 	}
 }
 
+// HasName reports whether a member anywhere in v has a name that starts with prefix.
+func (v Value) HasName(prefix string) bool {
+	if !jsonpack.MayNest(v.packed[0]) {
+		return false
+	}
+	starts := func(name []byte) bool { return len(name) >= len(prefix) && string(name[:len(prefix)]) == prefix }
+	if v.isNode() {
+		for step, child := range v.Children {
+			if starts(step.Name) || child.HasName(prefix) {
+				return true
+			}
+		}
+		return false
+	}
+	values, names := v.source.split(v.packed)
+	if bytes.IndexByte(names, prefix[0]) >= 0 {
+		for len(names) > 0 {
+			var name []byte
+			if name, names = jsonpack.NextName(names); starts(name) {
+				return true
+			}
+		}
+	}
+	for at := jsonpack.NextNested(values, 0); at < len(values); at = jsonpack.NextNested(values, at+jsonpack.Size(values[at:])) {
+		if v.source.resolve(values[at:]).HasName(prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// A Cursor goes through the children of a packed container without callbacks.
+type Cursor struct {
+	values, names []byte
+	source        *source
+}
+
+// Cursor returns a Cursor on v's children, or false if v needs Children.
+func (v Value) Cursor() (Cursor, bool) {
+	if v.isNode() || !jsonpack.MayNest(v.packed[0]) {
+		return Cursor{}, false
+	}
+	values, names := v.source.split(v.packed)
+	return Cursor{values, names, v.source}, true
+}
+
+// More reports whether there is another child.
+func (c *Cursor) More() bool { return len(c.values) > 0 }
+
+// Next returns the next child, and its name or nil.
+func (c *Cursor) Next() (name []byte, child Value) {
+	if len(c.names) > 0 {
+		name, c.names = jsonpack.NextName(c.names)
+	}
+	child, c.values = c.source.resolve(c.values), c.values[jsonpack.Size(c.values):]
+	return name, child
+}
+
 // Depth returns how deeply containers nest in v: 0 for a scalar.
 func (v Value) Depth() int {
 	if !jsonpack.MayNest(v.packed[0]) {
