@@ -77,15 +77,16 @@ func ArrayLen(v []byte) int {
 
 // Children returns the elements of an array, or the values of an object.
 func Children(v []byte) []byte {
-	if v[0] <= TagShapedObject {
-		return v[HeaderSize : int(v[1])|int(v[2])<<8]
+	end := int(v[1]) | int(v[2])<<8
+	if v[0] > TagShapedObject {
+		end = childrenEnd(v)
 	}
-	return childrenBeforeNames(v)
+	return v[HeaderSize:end]
 }
 
-func childrenBeforeNames(v []byte) []byte {
+func childrenEnd(v []byte) int {
 	children, _ := Split(v)
-	return children
+	return HeaderSize + len(children)
 }
 
 // Split returns the children of the container v and its own names, if any.

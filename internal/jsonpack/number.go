@@ -298,48 +298,49 @@ func FormatNumber(dst, v []byte) []byte {
 // PutNumber writes the JSON text of a binary number, and returns its length.
 func PutNumber(room *[NumberRoom]byte, v []byte) int {
 	digits, scale, negative := binaryNumber(v)
-	start := 0
+	at := 0
 	if room[0] = '-'; negative {
-		start = 1
+		at = 1
 	}
-	// Each stored byte after the first stands for at least two digits. A decimal gets
-	// one place too many, and its whole part then moves into that to make room for
-	// the point: cheaper than dividing by a power of ten.
-	at, width := start+min(scale, 1), max(scale+1, 2*int(fixedSizes[v[0]])-4)
-	for width < len(powersOfTen) && digits >= powersOfTen[width] {
-		width++
+	if digits < 1e8 && scale < 8 {
+		return putLeadingGroup(room, at, digits, scale, scale > 0)
 	}
-	switch {
-	case width <= 8:
-		putDigits(room, at, digits, width)
-	case width <= 16:
-		putDigits(room, at, digits/1e8, width-8)
-		putDigits(room, at+width-8, digits%1e8, 8)
-	default:
-		putDigits(room, at, digits/1e16, width-16)
-		putDigits(room, at+width-16, digits/1e8%1e8, 8)
-		putDigits(room, at+width-8, digits%1e8, 8)
+	high, low, pointed := digits/1e8, digits%1e8, scale > 0
+	if high < 1e8 && scale < 16 {
+		at = putLeadingGroup(room, at, high, max(scale-8, 0), scale >= 8)
+	} else {
+		at = putLeadingGroup(room, at, high/1e8, max(scale-16, 0), scale >= 16)
+		at = putGroup(room, at, eightDigits(high%1e8), 8, scale-8, scale >= 8 && scale < 16)
 	}
-	if scale > 0 {
-		point := start + width - scale
-		for i := start; i < point; i++ {
-			room[i&31] = room[i&31+1]
-		}
-		room[point&31] = '.'
-	}
-	return at + width
+	return putGroup(room, at, eightDigits(low), 8, scale, pointed && scale < 8)
 }
 
-// putDigits writes n as exactly width digits, from 1 to 8.
-func putDigits(room *[NumberRoom]byte, at int, n uint64, width int) {
-	binary.LittleEndian.PutUint64(room[at&31:], eightDigits(n)>>(uint(64-8*width)&63))
+// putLeadingGroup is putGroup for the first group, whose leading zeros it drops as
+// far as the last before the point.
+func putLeadingGroup(room *[NumberRoom]byte, at int, n uint64, scale int, pointed bool) int {
+	group := eightDigits(n)
+	zeroBits := bits.TrailingZeros64(group|1<<((56-8*scale)&63)) & 0x38
+	return putGroup(room, at, group>>zeroBits, 8-zeroBits>>3, scale, pointed)
 }
 
-// eightDigits splits n into halves, quarters and digits, in all lanes at once.
+// putGroup writes up to eight digits at an offset and returns the next. If pointed,
+// a point goes before the last scale of them, which is below 8.
+func putGroup(room *[NumberRoom]byte, at int, group uint64, width, scale int, pointed bool) int {
+	group |= lowBits * '0'
+	binary.LittleEndian.PutUint64(room[at&31:], group)
+	if !pointed {
+		return at + width
+	}
+	binary.LittleEndian.PutUint64(room[(at+width-scale)&31:], group>>((8*(width-scale)-8)&63)&^0xff|'.')
+	return at + width + 1
+}
+
+// eightDigits splits n into halves, quarters and digits, in all lanes at once. The
+// first digit is the lowest byte.
 func eightDigits(n uint64) uint64 {
 	x := n<<32 - n/1e4*(1e4<<32-1)
 	x = x<<16 - x*10486>>20&0x0000007f0000007f*(100<<16-1)
-	return x<<8 - x*103>>10&0x000f000f000f000f*(10<<8-1) | lowBits*'0'
+	return x<<8 - x*103>>10&0x000f000f000f000f*(10<<8-1)
 }
 
 // Int64 returns v if it is an integer that fits.

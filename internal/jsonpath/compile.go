@@ -9,9 +9,10 @@ import (
 
 // Bounds on a path. They keep compiling quick and recursion shallow.
 const (
-	maxPathLen  = 1 << 20
-	maxSegments = 10_000
-	maxNesting  = 128
+	maxPathLen       = 1 << 20
+	maxSegments      = 10_000
+	maxNesting       = 128
+	maxFilterNesting = 16
 	// beyond lies outside every array, and is safe to add to a length.
 	beyond = 1 << 53
 )
@@ -50,6 +51,7 @@ type parser struct {
 	at          int
 	err         *SyntaxError
 	nesting     int
+	filters     int // Around the current one.
 	terms       int
 	segmentsLen int
 	patternSize int
@@ -152,6 +154,10 @@ func (p *parser) selector() Selector {
 	case p.accept("*"):
 		return Selector{Kind: SelectAll}
 	case p.accept("?"):
+		if p.filters++; p.filters > maxFilterNesting {
+			p.fail("filters nested more than " + strconv.Itoa(maxFilterNesting) + " deep")
+		}
+		defer func() { p.filters-- }()
 		return Selector{Kind: SelectFilter, Filter: p.logical(p.expression())}
 	case p.peek() == '"' || p.peek() == '\'':
 		return Selector{Step: Step{Name: p.quoted()}}

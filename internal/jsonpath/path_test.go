@@ -26,6 +26,7 @@ var refused = map[string]string{
 	`$[?count(1)>0]`:                        "count takes a query at offset 10",
 	`$[?match(@,'a')==true]`:                "a test cannot be used as a value at offset 21",
 	"$[?" + repeat("(", 200):                "nested more than 128 deep at offset 131",
+	"$" + repeat("[?@", 17):                 "filters nested more than 16 deep at offset 51",
 	"$" + repeat(".a", 10_001):              "more than 10000 segments at offset 20003",
 	`$[?@=~'` + repeat("a{999}", 70) + `']`: "regular expression too large at offset 428",
 }

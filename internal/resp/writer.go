@@ -269,9 +269,25 @@ func (w *Writer) Begin() Mark {
 // BeginBulk starts a string whose bytes the caller appends to Buf.
 func (w *Writer) BeginBulk() Mark { return w.Begin() }
 
-// EndBulk ends a string started by BeginBulk.
+// BeginBulkNear is BeginBulk for a string of about n bytes. If n has the right number
+// of digits, the string need not be moved.
+func (w *Writer) BeginBulkNear(n int) Mark {
+	m := Mark(len(w.Buf))
+	w.Buf = appendHeader(w.Buf, '?', int64(max(n, 10)))
+	return m
+}
+
+// EndBulk ends a string started by BeginBulk or BeginBulkNear.
 func (w *Writer) EndBulk(m Mark) {
-	w.end(m, '$', len(w.Buf)-int(m)-markBytes)
+	room := markBytes
+	for w.Buf[int(m)+room-1] != '\n' {
+		room++
+	}
+	if n := len(w.Buf) - int(m) - room; room == markBytes && n >= 10 && n < 100 {
+		*(*[3]byte)(w.Buf[m:]) = [3]byte{'$', '0' + byte(n)/10, '0' + byte(n)%10}
+	} else {
+		w.replaceMark(m, room, '$', n)
+	}
 	w.Buf = append(w.Buf, '\r', '\n')
 }
 
@@ -290,13 +306,15 @@ func (w *Writer) EndMap(m Mark, n int) {
 	}
 }
 
-func (w *Writer) end(m Mark, kind byte, n int) {
+func (w *Writer) end(m Mark, kind byte, n int) { w.replaceMark(m, markBytes, kind, n) }
+
+func (w *Writer) replaceMark(m Mark, markLen int, kind byte, n int) {
 	var room [24]byte
 	header := appendHeader(room[:0], kind, int64(n))
-	if extra := len(header) - markBytes; extra != 0 {
+	if extra := len(header) - markLen; extra != 0 {
 		end := len(w.Buf)
 		w.Buf = slices.Grow(w.Buf, max(extra, 0))[:end+extra]
-		copy(w.Buf[int(m)+len(header):], w.Buf[int(m)+markBytes:end])
+		copy(w.Buf[int(m)+len(header):], w.Buf[int(m)+markLen:end])
 	}
 	copy(w.Buf[m:], header)
 }

@@ -81,9 +81,14 @@ func (r request) getCompact() error {
 // quickBytes is the size of a reply that takes no time worth measuring.
 const quickBytes = 8 << 10
 
-// showCompact writes the matches of a path as a string.
+// showCompact writes a path's matches as a string.
 func (r request) showCompact(root json.Value, path json.Path, legacy bool) (err error) {
-	mark := r.Reply.BeginBulk()
+	var mark resp.Mark
+	if path.IsRoot() {
+		mark = r.Reply.BeginBulkNear(root.DocumentSize() * 3 / 2) // Text is longer than the packed form.
+	} else {
+		mark = r.Reply.BeginBulk()
+	}
 	var v json.Value
 	if path.IsPlain() {
 		v = root.At(path.Steps)
@@ -228,7 +233,8 @@ func (s *argumentSet) add(args [][]byte, i int) (number int, repeated bool) {
 
 func runMGet(r request) error {
 	pathAt := len(r.Args) - 1
-	if _, err := r.path(pathAt); err != nil {
+	path, err := r.path(pathAt)
+	if err != nil {
 		return err
 	}
 	r.Reply.Array(pathAt - 1)

@@ -155,15 +155,19 @@ func (d *Doc) Delete() {
 func (d *Doc) Splice(at Location, index, remove int, values ...Value) error {
 	w := d.w
 	// Admitted values are gathered first, so that a refusal changes nothing.
+	var inserted []byte
 	for _, v := range values {
 		v, err := w.admit(len(at)+1, v)
 		if err != nil {
 			w.scratch = w.scratch[:0]
 			return err
 		}
-		w.scratch = append(w.scratch, jsonpack.Trim(v.packed)...)
+		if inserted = jsonpack.Trim(v.packed); len(values) > 1 {
+			w.scratch = append(w.scratch, inserted...)
+			inserted = w.scratch
+		}
 	}
-	inserted, array := w.scratch, d.locate(at)
+	array := d.locate(at)
 	if d.recording {
 		d.recordSplice(at, array, index, remove, len(values))
 	}
@@ -196,9 +200,12 @@ func (d *Doc) Splice(at Location, index, remove int, values ...Value) error {
 func (d *Doc) spliceLongArray(at Location, id uint32, index, remove int, inserted []byte) {
 	array, arena := d.large.nodes[id].array, d.source.arena
 	if remove > 0 {
-		for run := range array.items.Items(arena, index, index+remove) {
+		for cursor := array.items.Seek(arena, index); ; cursor.Next() {
+			run := cursor.Item()
 			array.bytes -= jsonpack.Size(run)
-			d.drop(run)
+			if d.drop(run); cursor.Index()+1 == index+remove {
+				break
+			}
 		}
 		array.items.Delete(arena, index, index+remove)
 		d.w.laboured = d.w.laboured || remove > jsonpack.MaxElements

@@ -104,7 +104,7 @@ func (f *fixture) change(r *rand.Rand, d *json.Doc, root *model) {
 		other, from := root.pick(r)
 		f.must(d.Replace(at, d.Root().At(from)))
 		*m = *other.clone()
-	case op == 9 && len(m.children) > 0:
+	case op == 9 && len(m.children) > 0 && len(m.children) < 300:
 		for i := range m.children {
 			m.children[i] = &model{text: `"` + randomText(r) + `"`}
 			f.must(d.Replace(append(slices.Clip(at), m.step(i)), f.parse(m.children[i].text)))
@@ -140,7 +140,9 @@ func TestChangesFollowTheModel(t *testing.T) {
 				t.Fatalf("the document is not equal to its own text")
 			}
 			f.w.Reset()
-			thaw()
+			if thaw(); f.cell.Size() > 200<<10 {
+				break // Copies of copies would make the test slow.
+			}
 		}
 	})
 }

@@ -3,6 +3,7 @@ package json
 import (
 	"bytes"
 	"errors"
+	"math"
 	"unicode/utf8"
 
 	"github.com/trellis-store/trellis/internal/jsonpack"
@@ -90,7 +91,7 @@ func (e *evaluator) query(q *jsonpath.Query, current Value, wanted int) {
 		return
 	}
 	tracking, enough := e.tracking, e.enough
-	if e.tracking, e.enough = false, e.tooMany+1; wanted != 0 {
+	if e.tracking, e.enough = false, math.MaxInt; wanted != 0 {
 		e.enough = len(e.values) + wanted
 	}
 	e.apply(v, q.Segments)

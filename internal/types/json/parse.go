@@ -136,10 +136,14 @@ func (p *parser) value(out []byte, at int, context uint8) ([]byte, int) {
 	}
 	switch {
 	case c == '"':
-		if n := copyShort(out[len(out):cap(out)], p.text[at+1:]); n != 0 {
-			return out[:len(out)+n], at + 1 + n
+		at++
+		room := append(out, 0)
+		n := copyPlain(room[len(room):cap(room)], p.text[at:])
+		if n <= jsonpack.MaxShortString && byteAt(p.text, at+n) == '"' {
+			room[len(out)] = byte(n)
+			return room[:len(room)+n], at + n + 1
 		}
-		return p.string(out, at+1)
+		return p.string(out, at, n)
 	case c-'0' < 10 || c == '-':
 		out, end, err := jsonpack.ParseNumber(out, p.text, at)
 		if err != nil {
@@ -171,33 +175,24 @@ func (p *parser) hasWord(at int, word string) bool {
 	return len(p.text)-at >= len(word) && string(p.text[at:at+len(word)]) == word
 }
 
-// copyShort reads a literal's text, if that is short, plain ASCII, and writes it
-// after a length byte: such a string and such a name are packed alike. It returns
-// how many bytes it wrote, which is also how many it read, or 0.
-func copyShort(dst, text []byte) int {
-	const reach = jsonpack.MaxShortString + 1
-	if len(dst) <= reach+8 {
-		return 0
-	}
-	room := (*[reach + 9]byte)(dst)
-	for n := 0; n < reach && n+8 <= len(text); n += 8 {
+// copyPlain copies text to dst for as long as it is plain ASCII, a word at a time,
+// and returns how much that is. It may stop short near the end of either.
+func copyPlain(dst, text []byte) int {
+	n := 0
+	for limit := min(len(dst), len(text)) - 8; n <= limit; n += 8 {
 		word := binary.LittleEndian.Uint64(text[n : n+8])
-		binary.LittleEndian.PutUint64(room[n+1:n+9], word)
+		binary.LittleEndian.PutUint64(dst[n:n+8], word)
 		if found := jsonpack.SpecialBytes(word); found != 0 {
-			shift := bits.TrailingZeros64(found) & 0x38
-			if byte(word>>shift) != '"' {
-				break
-			}
-			room[0] = byte(n + shift>>3)
-			return n + shift>>3 + 1
+			return n + bits.TrailingZeros64(found)>>3
 		}
 	}
-	return 0
+	return n
 }
 
-func (p *parser) string(out []byte, at int) ([]byte, int) {
+// string reads any string, of which the first n bytes are known to be plain.
+func (p *parser) string(out []byte, at, n int) ([]byte, int) {
 	start := len(out)
-	out, end, err := jsonpack.AppendCanonical(jsonpack.OpenString(out), p.text, at)
+	out, end, err := jsonpack.AppendCanonical(append(jsonpack.OpenString(out), p.text[at:at+n]...), p.text, at+n)
 	if err != nil {
 		return out, p.fail(end, err.Error())
 	}
@@ -207,13 +202,14 @@ func (p *parser) string(out []byte, at int) ([]byte, int) {
 // name adds a member's name to the workspace's stack.
 func (p *parser) name(at int) int {
 	w, start := p.w, len(p.w.names)
-	if n := copyShort(w.names[start:cap(w.names)], p.text[at:]); n != 0 {
-		w.names = w.names[:start+n]
-		return at + n
-	}
 	const roomForShortNames = 256
 	if cap(w.names)-start < roomForShortNames {
 		w.names = grow(w.names, roomForShortNames)
+	}
+	room := w.names[start : start+0x80] // A longer name's length takes more than a byte.
+	if n := copyPlain(room[1:], p.text[at:]); byteAt(p.text, at+n) == '"' {
+		room[0], w.names = byte(n), w.names[:start+1+n]
+		return at + n + 1
 	}
 	names, end, err := jsonpack.AppendCanonical(w.names, p.text, at)
 	if err != nil {

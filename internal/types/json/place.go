@@ -115,7 +115,12 @@ func (d *Doc) appendRun(dst, packed []byte) []byte {
 	}
 	children, names := d.source.split(packed)
 	d.dropShape(packed)
-	start, count := len(dst), Value{packed, d.source}.Len()
+	start, count := len(dst), jsonpack.CountNames(names)
+	if kind == Array {
+		for rest := children; len(rest) > 0 && count <= jsonpack.MaxElements; count++ {
+			rest = rest[jsonpack.Size(rest):]
+		}
+	}
 	if count <= jsonpack.MaxMembers || kind == Array && count <= jsonpack.MaxElements {
 		// It may be large only because a few of its children are.
 		dst = jsonpack.Open(dst)
@@ -170,9 +175,9 @@ func (d *Doc) nextRun(room *[]byte, values []byte) (run, rest []byte) {
 
 func (d *Doc) newLongArray(room, elements []byte) *longArray {
 	arena := d.nodes().arena
-	array := &longArray{items: btree.New(btree.MediumLeaves), width: paddedWidth(elements)}
-	if jsonpack.Size(elements) > bulkyElement {
-		array.items = btree.New(btree.LargeLeaves)
+	array := &longArray{items: btree.New(btree.LargeLeaves)}
+	if jsonpack.Size(elements) <= bulkyElement {
+		array.items, array.width = btree.New(btree.MediumLeaves), paddedWidth(elements)
 	}
 	array.items.AppendAll(arena, func(yield func([]byte) bool) {
 		var padding [maxPaddedWidth]byte

@@ -127,6 +127,14 @@ func (p *printer) children(dst, values, labels []byte, closer byte) []byte {
 			n += uint8(jsonpack.PutNumber((*[jsonpack.NumberRoom]byte)(room[n:]), values[at:]))
 			room[n] = ','
 			dst, at = dst[:len(dst)+int(n)+1], at+jsonpack.Size(values[at:])
+		case tag == jsonpack.TagArray:
+			room[n] = '['
+			elements := jsonpack.Children(values[at:])
+			dst, at = append(p.children(dst[:len(dst)+int(n)+1], elements, nil, ']'), ','), at+jsonpack.HeaderSize+len(elements)
+		case tag == jsonpack.TagShapedObject:
+			room[n] = '{'
+			members, inner := jsonpack.Children(values[at:]), p.shapes.Shape(jsonpack.ShapeOf(values[at:]))
+			dst, at = append(p.children(dst[:len(dst)+int(n)+1], members, inner.Labels, '}'), ','), at+jsonpack.HeaderSize+len(members)
 		default:
 			dst, at = append(p.value(dst[:len(dst)+int(n)], values[at:]), ','), at+jsonpack.Size(values[at:])
 		}

@@ -1,7 +1,9 @@
 package json
 
 import (
+	"cmp"
 	"errors"
+	"math"
 
 	"github.com/trellis-store/trellis/internal/jsonpack"
 	"github.com/trellis-store/trellis/internal/jsonpath"
@@ -122,6 +124,7 @@ type evaluator struct {
 	// Evaluation stops when it reaches enough, and fails beyond tooMany.
 	values          []Value
 	enough, tooMany int
+	surveyed        bool
 
 	// While tracking, matches go to locations instead.
 	tracking  bool
@@ -139,14 +142,38 @@ func (e *evaluator) run(w *Workspace, root, v Value, path *jsonpath.Path, wanted
 	size, factor := root.DocumentSize(), w.limits().PathWork
 	e.w, e.root, e.err, w.laboured = w, root, nil, true
 	e.work = baseWork + size*(factor+min(path.Terms, maxTermsCredited))
-	// No honest path matches more values than the document has bytes.
-	matches := baseWork + size*((factor+DefaultPathWork-1)/DefaultPathWork)
-	e.room, e.tooMany = 4*matches, matches
-	if e.enough = e.tooMany + 1; wanted != 0 {
-		e.enough = wanted
-	}
+	e.room, e.tooMany, e.enough, e.surveyed = 4*baseWork, baseWork, cmp.Or(wanted, math.MaxInt), false
 	e.apply(v, path.Segments)
 	return e.err
+}
+
+// raiseLimits is called when the matches pass a limit, and reports whether to go on.
+// Matches take memory, so they are bounded more tightly than work is: by twice those
+// of $..*, which are counted only now that it matters.
+func (e *evaluator) raiseLimits() bool {
+	if !e.surveyed {
+		e.surveyed = true
+		values, room := survey(e.root, 1)
+		scale := 2 * max(e.w.limits().PathWork/DefaultPathWork, 1)
+		e.tooMany, e.room = e.tooMany+scale*values, e.room+scale*room
+	}
+	if e.room < 0 || len(e.values) > e.tooMany {
+		e.work, e.err = -1, ErrPathWork
+	}
+	return e.err == nil
+}
+
+func stepRoom(step jsonpath.Step) int { return 1 + len(step.Name)/bytesPerStep }
+
+// survey counts v and the values in it, and the room that their locations take if
+// that of v takes own.
+func survey(v Value, own int) (values, room int) {
+	values, room = 1, own
+	for step, child := range v.Children {
+		n, r := survey(child, own+stepRoom(step))
+		values, room = values+n, room+r
+	}
+	return values, room
 }
 
 func (e *evaluator) spend(steps int) bool {
@@ -160,15 +187,14 @@ func (e *evaluator) spend(steps int) bool {
 func (e *evaluator) emit(v Value) bool {
 	if e.tracking {
 		e.locations = append(e.locations, e.w.keepLocation(e.trail))
-		e.room -= 1 + len(e.trail)
+		e.room--
 		for _, step := range e.trail {
-			e.room -= len(step.Name) / bytesPerStep
+			e.room -= stepRoom(step)
 		}
 	} else {
 		e.values = append(e.values, v)
 	}
-	if e.room < 0 || len(e.values) > e.tooMany {
-		e.work, e.err = -1, ErrPathWork
+	if (e.room < 0 || len(e.values) > e.tooMany) && !e.raiseLimits() {
 		return false
 	}
 	return len(e.values) < e.enough

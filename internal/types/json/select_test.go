@@ -109,6 +109,16 @@ func TestRunawayPathsAreRefused(t *testing.T) {
 	}
 }
 
+func TestHonestPathsOnLargeDocumentsSucceed(t *testing.T) {
+	const n = 1_100_000
+	f := newFixture(t, "[[0"+strings.Repeat(",0", n-1)+"]]")
+	path, err := f.w.ParsePath([]byte("$..*"))
+	f.must(err)
+	if matches, err := f.w.Select(f.store.Root(f.cell), path); len(matches) != n+1 {
+		t.Errorf("%d matches: %v", len(matches), err)
+	}
+}
+
 func FuzzSelect(f *testing.F) {
 	for path := range selectCases {
 		f.Add(path, shop)

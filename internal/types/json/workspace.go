@@ -123,12 +123,25 @@ func (w *Workspace) Calculate(op jsonpack.Operator, a, b Value) (result Value, e
 // Clone returns a detached copy of v.
 func (w *Workspace) Clone(v Value) Value {
 	w.shapes.Open()
-	if v.source.arena == nil {
+	if v.source.arena == nil || !hasLinks(v.packed) {
 		start := len(w.values)
 		w.values = append(w.values, jsonpack.Trim(v.packed)...)
 		return w.detach(start)
 	}
 	return w.transform(v, &rewriter{})
+}
+
+func hasLinks(packed []byte) bool {
+	if !jsonpack.MayNest(packed[0]) || packed[0] == jsonpack.TagLink {
+		return packed[0] == jsonpack.TagLink
+	}
+	values := jsonpack.Children(packed)
+	for at := jsonpack.NextNested(values, 0); at < len(values); at = jsonpack.NextNested(values, at+jsonpack.Size(values[at:])) {
+		if hasLinks(values[at:]) {
+			return true
+		}
+	}
+	return false
 }
 
 // rewriter says how a copy differs from its original.
