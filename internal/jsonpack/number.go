@@ -306,9 +306,21 @@ func PutNumber(room *[NumberRoom]byte, v []byte) int {
 		return putLeadingGroup(room, at, digits, scale, scale > 0)
 	}
 	high, low, pointed := digits/1e8, digits%1e8, scale > 0
-	if high < 1e8 && scale < 16 {
-		at = putLeadingGroup(room, at, high, max(scale-8, 0), scale >= 8)
-	} else {
+	switch {
+	case high < 1e8 && scale >= 8 && scale < 16:
+		// Long fractions come in long arrays, so they get a route without calls.
+		first, second := eightDigits(high), eightDigits(low)|lowBits*'0'
+		wholeBits := uint(128-8*scale) & 0x78
+		zeroBits := uint(bits.TrailingZeros64(first|1<<((wholeBits-8)&63))) & 0x38
+		first |= lowBits * '0'
+		binary.LittleEndian.PutUint64(room[at:], first>>zeroBits)
+		at += int(wholeBits-zeroBits) >> 3
+		binary.LittleEndian.PutUint64(room[at&31:], first>>((wholeBits-8)&63)&^0xff|'.')
+		binary.LittleEndian.PutUint64(room[(at+scale-7)&31:], second)
+		return at + scale + 1
+	case high < 1e8 && scale < 8:
+		at = putLeadingGroup(room, at, high, 0, false)
+	default:
 		at = putLeadingGroup(room, at, high/1e8, max(scale-16, 0), scale >= 16)
 		at = putGroup(room, at, eightDigits(high%1e8), 8, scale-8, scale >= 8 && scale < 16)
 	}

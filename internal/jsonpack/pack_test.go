@@ -69,6 +69,12 @@ func TestNumbersLoseNothing(t *testing.T) {
 				}
 			}
 		}
+		for scale, digits := 1, "1234567890123456"[:rapid.IntRange(1, 16).Draw(t, "digits")]; scale < len(digits)+5; scale++ {
+			padded := strings.Repeat("0", max(scale+1-len(digits), 0)) + strings.TrimSuffix(digits, "0")
+			if text := padded[:max(len(padded)-scale, 1)] + "." + padded[max(len(padded)-scale, 1):]; format(number(t, text)) != text {
+				t.Fatalf("%s prints as %s", text, format(number(t, text)))
+			}
+		}
 		f := rapid.Float64().Draw(t, "double")
 		if packed := jsonpack.AppendFloat(nil, f); math.Float64bits(jsonpack.Float64(packed)) != math.Float64bits(f) {
 			t.Fatalf("%v became %s", f, format(packed))

@@ -23,6 +23,8 @@ var parts = map[string]string{
 	"line":    `{"sku":"sku-<int 50000>","name":"<words 2>","qty":<int 9>,"price":<float 2>}`,
 	"product": `{"id":<seq 0>,"title":"<words 4>","text":"<words 20>","price":<float 2>,"stock":<int 500>,"geo":[<float 13>,<float 13>]}`,
 	"score":   `"user:<seq 0>":<int 100000>`,
+	"number":  `<float 13>`,
+	"entry":   `"u<int 99999999>":{"qty":<int 9>,"at":<int 1700000000>}`,
 	"event":   `{"at":<int 1700000000>,"kind":"view"}`,
 	"order": `{"version":2,"id":<seq 0>,"status":"paid","created":"2026-04-11T08:24:31Z",` +
 		`"customer":{"id":<int 1000000>,"name":"<words 2>","email":"<words 1>@example.com","vip":true},` +
@@ -165,4 +167,18 @@ func BenchmarkScaling(b *testing.B) {
 			{"insert-delete", "JSON.ARRINSERT|$.log|" + index + "|<event 1>", "JSON.DEL|$.log[" + index + "]"},
 		}}.run)
 	}
+}
+
+func BenchmarkVectors(b *testing.B) {
+	dataset{2000, `{"v":[<number 1536>]}`, [][]string{
+		{"get-root", "JSON.GET"},
+		{"set-root", `JSON.SET|$|{"v":[<number 1536>]}`},
+	}}.run(b)
+}
+
+func BenchmarkCarts(b *testing.B) {
+	dataset{50_000, `{"cart":{<entry 8>}}`, [][]string{
+		{"wildcard", "JSON.GET|$.cart.*.qty"},
+		{"indent", "JSON.GET|INDENT|  |NEWLINE|\n|SPACE| "},
+	}}.run(b)
 }

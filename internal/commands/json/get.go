@@ -233,8 +233,7 @@ func (s *argumentSet) add(args [][]byte, i int) (number int, repeated bool) {
 
 func runMGet(r request) error {
 	pathAt := len(r.Args) - 1
-	path, err := r.path(pathAt)
-	if err != nil {
+	if _, err := r.path(pathAt); err != nil {
 		return err
 	}
 	r.Reply.Array(pathAt - 1)
@@ -252,6 +251,7 @@ func runMGet(r request) error {
 			r.Reply.Null()
 		}
 		r.Done()
+		r.w.Reset()
 	}
 	return nil
 }

@@ -58,26 +58,38 @@ func (n *node) each(a *mem.Arena, index int, yield func(jsonpath.Step, []byte) b
 		n.object.All(a, func(name, run []byte) bool { return yield(jsonpath.Step{Name: name}, run) })
 		return
 	}
-	// Each leaf is read once the next is known, which is then loaded a piece at a time.
-	var current mem.Ref
-	base, more := 0, true
-	read := func(nextBase int, next mem.Ref) bool {
-		if current != 0 {
-			leaf := btree.Leaf(a.View(current))
-			count := leaf.Len()
-			piece := min(len(leaf)/count+1, maxRun)
-			for i := max(index-base, 0); i < count && more; i++ {
-				if next != 0 && piece >= mem.LineBytes/2 {
-					a.PrefetchRange(next, i*piece, piece)
-				}
-				more = yield(jsonpath.Step{Index: base + i}, leaf.At(i))
+	eachLeaf(a, &n.array.items, index, func(base int, leaf btree.Leaf, next mem.Ref) bool {
+		count := leaf.Len()
+		piece := min(len(leaf)/count+1, maxRun)
+		for i := max(index-base, 0); i < count; i++ {
+			if prefetchPiece(a, next, i, piece); !yield(jsonpath.Step{Index: base + i}, leaf.At(i)) {
+				return false
 			}
 		}
+		return true
+	})
+}
+
+// eachLeaf yields the leaves from the one that holds an index on, each with the
+// index of its first item and the slot of the next leaf, if there is one.
+func eachLeaf(a *mem.Arena, items *btree.Tree, index int, yield func(base int, leaf btree.Leaf, next mem.Ref) bool) {
+	var current mem.Ref
+	base, more := 0, true
+	items.Leaves(index, func(nextBase int, next mem.Ref) bool {
+		more = current == 0 || yield(base, a.View(current), next)
 		base, current = nextBase, next
 		return more
+	})
+	if more && current != 0 {
+		yield(base, a.View(current), 0)
 	}
-	if n.array.items.Leaves(index, read); more {
-		read(0, 0)
+}
+
+// prefetchPiece starts loading piece i of the next leaf, which overlaps with the
+// work on item i of this one. The processor keeps ahead of small items by itself.
+func prefetchPiece(a *mem.Arena, next mem.Ref, i, pieceBytes int) {
+	if next != 0 && pieceBytes >= mem.LineBytes/2 {
+		a.PrefetchRange(next, i*pieceBytes, pieceBytes)
 	}
 }
 
@@ -149,7 +161,11 @@ func (l *large) appendLink(dst []byte, n node) []byte {
 // freeNode frees a node's own memory. Its runs' shapes and links are the
 // caller's concern.
 func (l *large) freeNode(id uint32) {
-	for n := &l.nodes[id]; !l.freeSome(n, func([]byte) {}); {
+	n := &l.nodes[id]
+	if n.array != nil {
+		n.array.items.Free(l.arena)
+	}
+	for !l.freeSome(n, func([]byte) {}) {
 	}
 	l.unused = append(l.unused, id)
 }

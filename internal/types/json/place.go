@@ -60,7 +60,9 @@ func (d *Doc) drop(packed []byte) {
 			d.drop(d.source.arena.View(n.box))
 		} else {
 			n.each(d.source.arena, 0, func(_ jsonpath.Step, run []byte) bool {
-				d.drop(run)
+				if jsonpack.MayNest(run[0]) {
+					d.drop(run)
+				}
 				return true
 			})
 		}

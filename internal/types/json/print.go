@@ -1,13 +1,13 @@
 package json
 
 import (
-	"cmp"
 	"errors"
 	"math"
 	"slices"
 
+	"github.com/trellis-store/trellis/internal/btree"
 	"github.com/trellis-store/trellis/internal/jsonpack"
-	"github.com/trellis-store/trellis/internal/jsonpath"
+	"github.com/trellis-store/trellis/internal/mem"
 )
 
 // ErrTextTooLong is returned for text that would pass the limit given for it.
@@ -170,127 +170,51 @@ func (p *printer) node(dst []byte, n *node) []byte {
 		return p.value(dst, p.arena.View(n.box))
 	}
 	// A node is never empty, so its first child can bring the opening bracket.
-	separator, closer := byte('['), byte(']')
-	if n.object != nil {
-		separator, closer = '{', '}'
+	if n.array != nil {
+		return p.longArray(dst, &n.array.items)
 	}
-	n.each(p.arena, 0, func(step jsonpath.Step, run []byte) bool {
-		if cap(dst)-len(dst) < 2*maxRun {
-			dst = grow(dst, 2*maxRun)
-		}
-		dst, separator = append(dst, separator), ','
-		if step.Name != nil {
-			dst = appendLabel(dst, step.Name)
-		}
-		if dst = p.value(dst, run); len(dst) >= p.spillAt {
-			dst = p.spill(dst)
-		}
+	separator := byte('{')
+	n.object.All(p.arena, func(name, run []byte) bool {
+		dst, separator = p.settle(p.value(appendLabel(append(dst, separator), name), run)), ','
 		return p.err == nil
 	})
-	return append(dst, closer)
+	return append(dst, '}')
 }
 
-// Printer builds one JSON text from values and the caller's own containers.
-// The zero Printer writes compact text without a limit.
-type Printer struct {
-	// Indent is written once for each level at the start of a line, Newline at
-	// its end, and Space after a member's name.
-	Indent, Newline, Space []byte
-	// Limit, unless it is 0, is about the most that dst may come to hold.
-	Limit int
-
-	depth int
-	empty bool // The innermost open container has no child yet.
-	err   error
-}
-
-// Err returns ErrTextTooLong if the text was cut short at the limit.
-func (p *Printer) Err() error { return p.err }
-
-func (p *Printer) isCompact() bool { return len(p.Indent)|len(p.Newline)|len(p.Space) == 0 }
-
-// fits reports whether n more bytes are within the limit.
-func (p *Printer) fits(dst []byte, n int) bool {
-	if p.Limit != 0 && len(dst)+n > p.Limit {
-		p.err = ErrTextTooLong
+// settle comes between runs. It spills the text if that is due, and leaves room for more.
+func (p *printer) settle(dst []byte) []byte {
+	if len(dst) >= p.spillAt {
+		dst = p.spill(dst)
 	}
-	return p.err == nil
-}
-
-func (p *Printer) newLine(dst []byte) []byte {
-	if p.isCompact() || !p.fits(dst, len(p.Newline)+p.depth*len(p.Indent)) {
-		return dst
-	}
-	dst = append(dst, p.Newline...)
-	for range p.depth {
-		dst = append(dst, p.Indent...)
+	if cap(dst)-len(dst) < maxRun {
+		dst = grow(dst, maxRun)
 	}
 	return dst
 }
 
-// Open starts a container with its bracket.
-func (p *Printer) Open(dst []byte, bracket byte) []byte {
-	p.depth++
-	p.empty = true
-	return append(dst, bracket)
+func (p *printer) longArray(dst []byte, items *btree.Tree) []byte {
+	separator := byte('[')
+	eachLeaf(p.arena, items, 0, func(_ int, leaf btree.Leaf, next mem.Ref) bool {
+		dst, separator = p.leaf(dst, separator, leaf, next), ','
+		return p.err == nil
+	})
+	return append(dst, ']')
 }
 
-// Next starts a child of the open container. name is nil in an array.
-func (p *Printer) Next(dst, name []byte) []byte {
-	if !p.empty {
-		dst = append(dst, ',')
-	}
-	p.empty = false
-	if dst = p.newLine(dst); name != nil && p.fits(dst, len(name)+len(p.Space)) {
-		dst = append(appendLabel(dst, name), p.Space...)
-	}
-	return dst
-}
-
-// Close ends the open container with its bracket.
-func (p *Printer) Close(dst []byte, bracket byte) []byte {
-	if p.depth--; !p.empty {
-		dst = p.newLine(dst)
-	}
-	p.empty = false
-	return append(dst, bracket)
-}
-
-// Array appends an array of values.
-func (p *Printer) Array(dst []byte, values []Value) []byte {
-	if len(values) == 1 && p.isCompact() {
-		return append(p.Value(append(dst, '['), values[0]), ']')
-	}
-	dst = p.Open(dst, '[')
-	for _, v := range values {
-		if dst = p.Value(p.Next(dst, nil), v); p.err != nil {
-			break
+func (p *printer) leaf(dst []byte, separator byte, leaf btree.Leaf, next mem.Ref) []byte {
+	const roomBytes = 1 + jsonpack.NumberRoom
+	count := leaf.Len()
+	piece := min(len(leaf)/count+1, maxRun)
+	for i := 0; i < count && p.err == nil; i, separator = i+1, ',' {
+		run := leaf.At(i)
+		if at := len(dst); jsonpack.IsBinaryNumber(run[0]) && cap(dst)-at >= roomBytes {
+			room := (*[roomBytes]byte)(dst[at : at+roomBytes])
+			room[0] = separator
+			dst = dst[:at+1+jsonpack.PutNumber((*[jsonpack.NumberRoom]byte)(room[1:]), run)]
+			continue
 		}
+		prefetchPiece(p.arena, next, i, piece)
+		dst = p.settle(p.value(append(dst, separator), run))
 	}
-	return p.Close(dst, ']')
-}
-
-// Value appends a value.
-func (p *Printer) Value(dst []byte, v Value) []byte {
-	if !p.fits(dst, 0) {
-		return dst
-	}
-	if p.isCompact() || !jsonpack.MayNest(v.packed[0]) {
-		var complete bool
-		if dst, complete = v.AppendUpTo(dst, cmp.Or(p.Limit, math.MaxInt)); !complete {
-			p.err = ErrTextTooLong
-		}
-		return dst
-	}
-	brackets := "[]"
-	if v.Kind() == Object {
-		brackets = "{}"
-	}
-	dst = p.Open(dst, brackets[0])
-	for step, child := range v.Children {
-		if dst = p.Value(p.Next(dst, step.Name), child); p.err != nil {
-			break
-		}
-	}
-	return p.Close(dst, brackets[1])
+	return p.settle(dst)
 }

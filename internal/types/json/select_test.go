@@ -1,9 +1,12 @@
 package json_test
 
 import (
+	"bytes"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -88,6 +91,20 @@ func TestSelectInNodes(t *testing.T) {
 		if got, err := f.selectText(path); got != want {
 			t.Errorf("%s: got %.80s, %v; want %s", path, got, err, want)
 		}
+	}
+}
+
+func TestIndentedText(t *testing.T) {
+	text := `{"a":[` + listOf("[]", 300, strconv.Itoa) + `,{},[]],"b":` + strings.Repeat("[", 20) + `"x"` + strings.Repeat("]", 20) + "}"
+	f := newFixture(t, text)
+	var want bytes.Buffer
+	f.must(stdjson.Indent(&want, []byte(text), "", "   "))
+	p := json.Printer{Indent: []byte("   "), Newline: []byte("\n"), Space: []byte(" ")}
+	if got := p.Value(nil, f.open().Root()); !bytes.Equal(got, want.Bytes()) {
+		t.Errorf("got %s", got)
+	}
+	if p.Limit = 1000; len(p.Value(nil, f.open().Root())) > 2000 || !errors.Is(p.Err(), json.ErrTextTooLong) {
+		t.Errorf("the limit gave %v", p.Err())
 	}
 }
 

@@ -30,7 +30,7 @@ import (
 
 const (
 	// blockBytes is how far a block is filled, and splitBytes how far it may grow.
-	blockBytes = 256
+	blockBytes = 320
 	splitBytes = 2 * blockBytes
 	// headerBytes is the size of a block on the Go heap.
 	headerBytes = 24
