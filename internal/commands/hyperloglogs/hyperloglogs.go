@@ -128,7 +128,7 @@ func runPFCount(c *engine.Call) error {
 		// The cache is part of the string, so the log must follow it.
 		if c.WriteRefusal() == nil {
 			c.Upgrade(k)
-			s.SetCached(count)
+			hll.Sketch(k.Bytes()).SetCached(count)
 			c.Effect("PFCOUNT").Bytes(k.Key())
 			c.Changed(k, "")
 		}
