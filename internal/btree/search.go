@@ -75,15 +75,12 @@ func (n *node) lastBelow(target lead) int {
 	const stride = 6
 	entries, j := n.entries, 0
 	for i := stride; i < len(entries); i += stride {
-		j += less(entries[i].lead.key, target.key)
+		j += entries[i].lead.below(&target)
 	}
 	j *= stride
 	group := entries[j+1 : min(j+stride, len(entries))]
 	for i := range group {
-		j += less(group[i].lead.key, target.key)
-	}
-	for j+1 < len(entries) && entries[j+1].lead.key == target.key && entries[j+1].lead.tie.less(target.tie) {
-		j++
+		j += group[i].lead.below(&target)
 	}
 	return j
 }

@@ -2,6 +2,7 @@ package btree
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/trellis-store/trellis/internal/mem"
@@ -51,12 +52,18 @@ type Tie struct {
 	High, Low uint64
 }
 
-func (t Tie) less(u Tie) bool { return t.High < u.High || t.High == u.High && t.Low < u.Low }
-
 // A lead is what a search can know about an item without reading it.
 type lead struct {
 	key uint64
 	tie Tie
+}
+
+// below returns 1 if l is less than m, and otherwise 0, without branching.
+func (l *lead) below(m *lead) int {
+	_, borrow := bits.Sub64(l.tie.Low, m.tie.Low, 0)
+	_, borrow = bits.Sub64(l.tie.High, m.tie.High, borrow)
+	_, borrow = bits.Sub64(l.key, m.key, borrow)
+	return int(borrow)
 }
 
 // leadOf returns the lead of a leaf's first item.

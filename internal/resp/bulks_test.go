@@ -13,7 +13,9 @@ func TestJoinedStringsMatchBulk(t *testing.T) {
 		prefix := bytes.Repeat([]byte("p"), rapid.IntRange(0, 20).Draw(t, "prefix"))
 		var want, joined, batched Writer
 		data, bounds := []byte("skipped"), []int{len("skipped")}
-		for i, size := range rapid.SliceOf(rapid.IntRange(0, 120)).Draw(t, "sizes") {
+		sizes := rapid.SliceOf(rapid.IntRange(0, 120)).Draw(t, "sizes")
+		alike := slices.Repeat([]int{rapid.IntRange(0, 40).Draw(t, "width")}, rapid.IntRange(0, 20).Draw(t, "alike"))
+		for i, size := range slices.Concat(alike, sizes, alike) {
 			piece := bytes.Repeat([]byte{byte('a' + i)}, size)
 			data = append(data, piece...)
 			bounds = append(bounds, len(data))

@@ -145,7 +145,8 @@ func (w *Writer) Bulks(prefix, data []byte, bounds []int) {
 	var shortPrefix [block / 2]byte
 	copy(shortPrefix[:], prefix)
 	buf, at, from := w.Buf[:cap(w.Buf)], len(w.Buf), bounds[0]
-	for _, to := range bounds[1:] {
+	for i := 1; i <= count; i++ {
+		to, begin := bounds[i], at
 		size := uint(len(prefix) + to - from)
 		if to-from > block || len(prefix) > len(shortPrefix) || from+block > len(data) {
 			at = len(append(append(appendHeader(buf[:at], '$', int64(size)), prefix...), data[from:to]...))
@@ -162,9 +163,29 @@ func (w *Writer) Bulks(prefix, data []byte, bounds []int) {
 			at += n + int(size)
 		}
 		*(*[2]byte)(buf[at:]) = [2]byte{'\r', '\n'}
+		width := to - from
 		at, from = at+2, to
+		if head := at - begin - width - 2; head <= block/2 && width <= block && i < count && bounds[i+1]-from == width {
+			n := repeatBulk(buf[begin:], head, width, data, bounds[i:])
+			i, at, from = i+n, at+n*(at-begin), from+n*width
+		}
 	}
 	w.Buf = w.Buf[:at]
+}
+
+// repeatBulk goes on after the string at the start of buf for as long as the pieces
+// have its width, reusing its header and prefix. It returns how many it wrote.
+func repeatBulk(buf []byte, headBytes, width int, data []byte, bounds []int) (n int) {
+	head, step := [16]byte(buf), headBytes+width+2
+	for from := bounds[0]; n+1 < len(bounds) && bounds[n+1] == from+width && from+32 <= len(data); n, from = n+1, from+width {
+		buf = buf[step:]
+		room, piece := (*[96]byte)(buf), (*[32]byte)(data[from:])
+		*(*[16]byte)(room[:]) = head
+		*(*[16]byte)(room[headBytes&31:]) = [16]byte(piece[:])
+		*(*[16]byte)(room[headBytes&31+16:]) = [16]byte(piece[16:])
+		*(*[2]byte)(room[(step-2)&63:]) = [2]byte{'\r', '\n'}
+	}
+	return n
 }
 
 // Grow makes room for n more bytes. Past MaxReplyBytes it sets Overflowed and returns false.
