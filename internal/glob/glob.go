@@ -1,24 +1,57 @@
 // Package glob matches the patterns of KEYS, SCAN, PSUBSCRIBE and ACL rules.
 package glob
 
+import (
+	"strings"
+
+	"github.com/trellis-store/trellis/internal/mem"
+)
+
 // Match reports whether text matches pattern, byte by byte: * is any run, ? any
 // one byte, [abc], [a-c] and [^a] are classes, and a backslash quotes. It takes
-// at most len(pattern) times len(text) steps.
-func Match[P, T string | []byte](pattern P, text T) bool {
+// linear time, but up to len(pattern) times len(text) steps if a ?, class or
+// backslash follows a star.
+func Match[P, T string | []byte](pattern P, text T) bool { return match(view(pattern), view(text)) }
+
+func view[T string | []byte](text T) string {
+	if b, ok := any(text).([]byte); ok {
+		return mem.ViewString(b)
+	}
+	return string(text)
+}
+
+func isSpecial(c byte) bool { return c == '?' || c == '[' || c == '\\' }
+
+func match(pattern, text string) bool {
 	p, t := 0, 0
 	// Only the last star ever needs to take more: it can make up for any before it.
 	afterStar, starText := -1, 0
 	for t < len(text) {
 		if p < len(pattern) {
 			if pattern[p] == '*' {
-				if p++; p == len(pattern) {
-					return true
+				p++
+				end := p
+				for end < len(pattern) && end-p <= len(text) && pattern[end] != '*' && !isSpecial(pattern[end]) {
+					end++
 				}
-				afterStar, starText = p, t
+				switch literal := pattern[p:end]; {
+				case end == len(pattern):
+					return strings.HasSuffix(text[t:], literal)
+				case pattern[end] == '*':
+					at := strings.Index(text[t:], literal)
+					if at < 0 {
+						return false
+					}
+					p, t = end, t+at+len(literal)
+				case len(literal) > len(text)-t:
+					return false
+				default:
+					afterStar, starText = p, t
+				}
 				continue
 			}
 			next, ok := p+1, pattern[p] == text[t]
-			if c := pattern[p]; c == '?' || c == '[' || c == '\\' {
+			if isSpecial(pattern[p]) {
 				next, ok = matchSpecial(pattern, p, text[t])
 			}
 			if ok {
@@ -39,7 +72,7 @@ func Match[P, T string | []byte](pattern P, text T) bool {
 }
 
 // matchSpecial matches c against the ?, class or quoted byte at pattern[p].
-func matchSpecial[P string | []byte](pattern P, p int, c byte) (next int, ok bool) {
+func matchSpecial(pattern string, p int, c byte) (next int, ok bool) {
 	switch pattern[p] {
 	case '?':
 		return p + 1, true

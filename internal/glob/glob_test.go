@@ -1,8 +1,11 @@
 package glob
 
 import (
+	"regexp"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 )
 
 func TestMatch(t *testing.T) {
@@ -19,4 +22,25 @@ func TestMatch(t *testing.T) {
 			t.Errorf("Match(%q, %q) = %v", c.pattern, c.text, got)
 		}
 	}
+}
+
+// Both would take hours in quadratic time.
+func TestLongLiteralsAfterAStar(t *testing.T) {
+	run := strings.Repeat("a", 2<<20)
+	if Match("*"+run+"b", run+run) || !Match("*"+run+"b*", run+run+"bc") {
+		t.Fatal("wrong result")
+	}
+}
+
+func TestMatchAgreesWithRegexp(t *testing.T) {
+	translate := strings.NewReplacer("*", ".*", "?", ".")
+	rapid.Check(t, func(t *rapid.T) {
+		pattern := rapid.StringMatching(`([ab*?*]|\[ab\]){0,8}`).Draw(t, "pattern")
+		model := regexp.MustCompile("^" + translate.Replace(pattern) + "$")
+		for _, text := range rapid.SliceOfN(rapid.StringMatching(`[abc]{0,8}`), 30, 30).Draw(t, "texts") {
+			if got := Match(pattern, text); got != model.MatchString(text) {
+				t.Fatalf("Match(%q, %q) = %v", pattern, text, got)
+			}
+		}
+	})
 }
