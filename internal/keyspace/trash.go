@@ -9,6 +9,9 @@ type freer interface{ Free() (done bool) }
 type trash struct {
 	mu    sync.Mutex
 	items []freer
+	// freeing is held while an item is out of items, so that eviction waits for that
+	// memory instead of finding the trash empty and taking live keys.
+	freeing sync.Mutex
 }
 
 func (t *trash) add(item freer) {
@@ -33,6 +36,8 @@ func (t *trash) take() freer {
 // FreeTrash frees a little of what was deleted, and reports whether there was
 // anything. The caller holds a gate and needs no shard.
 func (k *Keyspace) FreeTrash() bool {
+	k.trash.freeing.Lock()
+	defer k.trash.freeing.Unlock()
 	item := k.trash.take()
 	if item != nil && !item.Free() {
 		k.trash.add(item)
