@@ -37,6 +37,8 @@ type upkeep struct {
 	// leastSlack is the least slack since the last pass, which that pass could not remove.
 	leastSlack  int64
 	slackBefore int64
+
+	nextSpanDropAt time.Duration
 }
 
 func (e *Engine) keepUp() {
@@ -162,6 +164,10 @@ func (w *worker) memorySlice() (more bool) {
 	}
 	if limit := e.Config.MaxMemory.Load(); limit > 0 && w.makeRoom() && e.Keys.Space().Used()-e.Keys.Space().Pinned() > limit {
 		return true
+	}
+	if space := w.keys.Space(); space.Slack() > minSlackBytes && w.tickedAt > e.upkeep.nextSpanDropAt {
+		space.DropEmptySpans()
+		e.upkeep.nextSpanDropAt = w.tickedAt + upkeepPeriod/2
 	}
 	return w.compactSlice(sliceTime)
 }

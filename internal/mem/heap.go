@@ -123,6 +123,22 @@ func (s *Space) free(ref Ref) int {
 	return sp.slotBytes
 }
 
+// DropEmptySpans frees the spans that size classes keep although they are empty.
+// It counts as freeing in an exclusive Space.
+func (s *Space) DropEmptySpans() {
+	for _, h := range s.heaps {
+		h.lock()
+		for i := range h.classes {
+			if c := &h.classes[i]; c.current != nil && c.current.live == 0 {
+				c.freeSlots -= int(c.current.slots)
+				s.freeSpan(c.current)
+				c.current = nil
+			}
+		}
+		h.unlock()
+	}
+}
+
 // worthMoving reports whether the slot sits in a sparse span that moving its
 // slots could empty, and returns the heap to move it within.
 func (s *Space) worthMoving(ref Ref) (*Heap, bool) {
