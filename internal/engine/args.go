@@ -161,14 +161,13 @@ func (c *Call) Deadline(i int, form TimeForm, least int64) (int64, error) {
 // CheckStringEnd refuses, before any memory is spent, to make a string reach to
 // offset+n if that is too long, or would take a full store far past maxmemory.
 func (c *Call) CheckStringEnd(k *cell.Cell, offset int64, n int) error {
-	const unremarkableBytes = 1 << 20
 	cfg := c.w.e.Config
 	switch limit, growth := cfg.MaxMemory.Load(), offset-int64(len(k.Bytes())); {
 	case c.Client.Primary && offset < math.MaxUint32-int64(n):
 		return nil
 	case offset > min(cfg.ProtoMaxBulkLen.Load(), math.MaxUint32)-int64(n):
 		return resp.ErrTooLong
-	case limit > 0 && growth > max(limit/8, unremarkableBytes) && c.w.keys.Space().Used()+growth > limit+limit/8:
+	case limit > 0 && growth > max(limit/8, unremarkableWriteBytes) && c.w.keys.Space().Used()+growth > limit+limit/8:
 		return ErrOOM
 	}
 	return nil

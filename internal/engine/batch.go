@@ -85,7 +85,7 @@ func (cl *Client) Serve(input, out []byte) []byte {
 	} else if cl.inputAt += done; cl.inputAt == len(cl.input) {
 		cl.dropInput()
 	}
-	if len(cl.input)+len(cl.tx.bytes) > 0 && (int64(cl.Unexecuted()) > cl.e.Config.QueryBufferLimit.Load() || cl.OverShare()) {
+	if len(cl.input)+cl.tx.sizeBytes > 0 && (int64(cl.Unexecuted()) > cl.e.Config.QueryBufferLimit.Load() || cl.OverShare()) {
 		cl.e.Logger.Warn("closing a client that has sent too much unexecuted input", "client", cl.ID, "addr", cl.Addr)
 		w.stats.InputLimitDisconnects++
 		cl.Kill()
@@ -139,20 +139,23 @@ func (w *worker) finish(cl *Client, start int) []byte {
 	if len(w.cells) > batchKeys {
 		w.cells = nil
 	}
-	if w.sawLarge {
+	if w.inflated {
 		w.forgetInput()
 	}
 	w.leave()
 	return out
 }
 
-// forgetInput drops the scratch space's views of what may be a huge buffer.
+// forgetInput drops the scratch space's views of what may be a huge buffer, and
+// the parts of it that have grown huge themselves.
 func (w *worker) forgetInput() {
+	w.clearBatch()
+	clear(w.requests[:cap(w.requests)])
 	clear(w.args[:cap(w.args)])
 	for _, k := range w.cells {
 		*k = cell.Cell{}
 	}
-	w.sawLarge = false
+	w.call.Args, w.call.hashes, w.nested, w.inflated = nil, nil, nil, false
 }
 
 func (cl *Client) keep(input []byte) {
@@ -207,7 +210,7 @@ func (w *worker) runBatch(cl *Client, input []byte, outputLimit int) (done int, 
 			w.prepare(r)
 		}
 	}
-	w.sawLarge = w.sawLarge || done > turnBytes
+	w.inflated = w.inflated || done > turnBytes
 	if len(w.hashes) > 1 && w.prefetchDB >= 0 {
 		w.prefetch(cl.DB)
 	}
@@ -244,6 +247,9 @@ func (w *worker) hashKeys(r *request) {
 			for at, last := k.Span(r.args); at <= last; at += max(k.Step, 1) {
 				w.addKey(r, at)
 			}
+		}
+		if r.spec.Flags&Sequenced != 0 {
+			r.shards |= 1 << w.keys.ShardOf(table.Hash(r.args[1]))
 		}
 	}
 	r.keys = w.hashes[first:]

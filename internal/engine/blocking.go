@@ -134,7 +134,7 @@ func (w *worker) serveWaiters() {
 func (w *worker) retry(wt *waiter) bool {
 	wt.mu.Lock()
 	defer wt.mu.Unlock()
-	if wt.ended || wt.abandoned.Load() {
+	if wt.ended || wt.client.Closing() { // A dying client must not be handed an element.
 		return false
 	}
 	reply := &w.asideReply
@@ -165,6 +165,7 @@ func (w *worker) retry(wt *waiter) bool {
 		reply.Buf = reply.Buf[:0]
 	}
 	w.outbox.add(reply.Buf, true, wt.client)
+	reply.Buf = recycled(reply.Buf)
 	// Like any reply, this one goes ahead of the messages that its command caused.
 	letters := w.outbox.letters[firstLetter:]
 	own := letters[len(letters)-1]

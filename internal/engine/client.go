@@ -179,6 +179,7 @@ func (cl *Client) Close() {
 	cl.Reset()
 	cl.dropInput()
 	w.leave()
+	cl.collectMail(nil)
 	cl.Buffer(-cl.buffered.Load())
 	e.clients.mu.Lock()
 	defer e.clients.mu.Unlock()
@@ -213,11 +214,16 @@ func (cl *Client) Quit() { cl.closing.Store(true) }
 func (cl *Client) Kill() {
 	cl.closing.Store(true)
 	if !cl.killed.Swap(true) {
-		// A dying client must not be handed an element.
-		if s := cl.Suspension(); s != nil {
-			s.abandoned.Store(true)
-		}
 		cl.wake()
+	}
+}
+
+// KillForUnread is Kill for a client that has been sent more than it may leave unread.
+func (cl *Client) KillForUnread() {
+	if !cl.Killed() {
+		cl.e.Logger.Warn("closing a client that has too much unread output", "client", cl.ID, "addr", cl.Addr, "unsent", cl.Unsent())
+		cl.e.Connections.OutputLimitDisconnects.Add(1)
+		cl.Kill()
 	}
 }
 
@@ -258,7 +264,7 @@ func (cl *Client) Unsent() int64 {
 }
 
 // Unexecuted returns the bytes of input that wait to be executed.
-func (cl *Client) Unexecuted() int { return len(cl.input) - cl.inputAt + len(cl.tx.bytes) }
+func (cl *Client) Unexecuted() int { return len(cl.input) - cl.inputAt + cl.tx.sizeBytes }
 
 // Buffer accounts for a change in the memory that the client's buffers hold.
 func (cl *Client) Buffer(deltaBytes int64) {
@@ -268,9 +274,12 @@ func (cl *Client) Buffer(deltaBytes int64) {
 
 // OverShare reports whether all clients together hold more buffers than they may,
 // and this one is part of the cause.
-func (cl *Client) OverShare() bool {
+func (cl *Client) OverShare() bool { return cl.overShareWith(0) }
+
+func (cl *Client) overShareWith(moreBytes int) bool {
 	const fairShareBytes = 64 << 10
-	return cl.buffered.Load() > fairShareBytes && cl.e.Buffered() > cl.e.Config.TotalClientBuffer.Load() && !cl.NoEvict.Load()
+	more := int64(moreBytes)
+	return cl.buffered.Load()+more > fairShareBytes && cl.e.Buffered()+more > cl.e.Config.TotalClientBuffer.Load() && !cl.NoEvict.Load()
 }
 
 // Buffered returns the memory in all clients' buffers.

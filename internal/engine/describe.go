@@ -37,7 +37,7 @@ func (c *Call) Describe(cl *Client) string {
 	return fmt.Sprintf("id=%d addr=%s laddr=%s fd=-1 name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d multi=%d watch=%d "+
 		"qbuf=%d qbuf-free=0 argv-mem=0 multi-mem=%d rbs=0 rbp=0 obl=0 oll=0 omem=%d tot-mem=%d events=r cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s",
 		cl.ID, cl.Addr, cl.LocalAddr, cl.Name, (c.NowMs()-cl.CreatedAtMs)/1000, max(idleMs, 0)/1000, cmp.Or(flags, "N"), cl.DB,
-		cl.Subscribed[0], cl.Subscribed[1], cl.Subscribed[2], cl.Queued(), watched, len(cl.input)-cl.inputAt, len(cl.tx.bytes),
+		cl.Subscribed[0], cl.Subscribed[1], cl.Subscribed[2], cl.Queued(), watched, len(cl.input)-cl.inputAt, cl.tx.sizeBytes,
 		cl.Unsent(), cl.buffered.Load(), command, cl.UserName(), tracking.Redirect, protocol, cl.LibName, cl.LibVersion)
 }
 

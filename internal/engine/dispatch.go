@@ -38,7 +38,7 @@ func (w *worker) runRequests(cl *Client, outputLimit int) (ran int) {
 		}
 	}()
 	timeAll := uint64(w.e.Config.SlowLogMicros.Load()) < 1000
-	untimed, wasLarge := 0, w.sawLarge
+	untimed := 0
 	for ran < len(w.requests) {
 		r := &w.requests[ran]
 		w.replyAt, w.sawLarge = len(w.reply.Buf), false
@@ -61,7 +61,7 @@ func (w *worker) runRequests(cl *Client, outputLimit int) (ran int) {
 		}
 	}
 	w.settle(cl, w.requests[untimed:ran], false)
-	cl.ActiveAtMs, w.sawLarge = w.nowMs, wasLarge
+	cl.ActiveAtMs = w.nowMs
 	return ran
 }
 
@@ -136,7 +136,7 @@ func (w *worker) admit(c *Call, flags Flags) error {
 	if flags&(Write|MayWrite) == 0 {
 		return nil
 	}
-	if w.outOfMemory = e.Config.MaxMemory.Load() > 0 && !w.makeRoom() && !cl.Primary; w.outOfMemory {
+	if w.outOfMemory = e.Config.MaxMemory.Load() > 0 && (!w.makeRoom() || w.swamps(c.writeBytes())) && !cl.Primary; w.outOfMemory {
 		if flags&DenyOOM != 0 || cl.tx.open && !c.Spec.isExec() && flags&Immediate == 0 {
 			return ErrOOM
 		}
@@ -200,15 +200,14 @@ func (c *Call) logRefusal() error {
 	if err := c.w.log.Refusal(); err != nil {
 		return err
 	}
-	size := len(c.Client.tx.bytes)
-	for _, arg := range c.Args {
-		size += len(arg)
-	}
-	if size > UnannouncedWriteBytes && (!c.Client.tx.open || c.Spec.isExec()) {
-		return c.w.log.MakeRoom(int64(size))
+	if size := c.writeBytes(); size > UnannouncedWriteBytes && (!c.Client.tx.open || c.Spec.isExec()) {
+		return c.w.log.MakeRoom(size)
 	}
 	return nil
 }
+
+// writeBytes estimates what a request will add, with the transaction that it belongs to.
+func (c *Call) writeBytes() int64 { return int64(c.Client.tx.argBytes + totalBytes(c.Args)) }
 
 // OutOfMemory reports whether memory was full when this Write or MayWrite request began.
 func (c *Call) OutOfMemory() bool { return c.w.outOfMemory }
@@ -241,7 +240,7 @@ func (w *worker) invoke(c *Call) error {
 	if c.Client.Tracking != nil {
 		w.e.AfterTracked(c)
 	}
-	if c.Reply.Overflowed {
+	if c.Reply.Overflowed || len(c.Reply.Buf) > resp.MaxReplyBytes {
 		c.Reply.Overflowed, err = false, resp.ErrReplyTooBig
 	}
 	stats := &w.stats.Commands[c.Spec.ID]

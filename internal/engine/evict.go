@@ -67,6 +67,16 @@ func (w *worker) makeRoom() bool {
 	return true
 }
 
+// unremarkableWriteBytes is the size up to which a write is never refused for its size.
+const unremarkableWriteBytes = 1 << 20
+
+// swamps reports whether a write does not fit under maxmemory, which is set, and is
+// so large that making room for it could take most of the data.
+func (w *worker) swamps(sizeBytes int64) bool {
+	limit := w.e.Config.MaxMemory.Load()
+	return sizeBytes > max(limit/2, unremarkableWriteBytes) && w.keys.Space().Used()+sizeBytes > limit
+}
+
 // evictStep looks at a few more keys, and evicts the best once it has seen enough.
 // It reports false if there is nothing to evict.
 func (w *worker) evictStep() bool {

@@ -16,6 +16,7 @@ type mailbox struct {
 
 	mu       sync.Mutex
 	bytes    []byte
+	charged  int // How many of the bytes count among the client's buffers.
 	resumed  bool
 	position uint64 // Of the last write that the mail tells of.
 }
@@ -23,7 +24,10 @@ type mailbox struct {
 func (cl *Client) post(message []byte, resume bool, position uint64) {
 	m := &cl.mailbox
 	m.mu.Lock()
-	m.bytes, m.resumed = bufpool.Append(m.bytes, message), m.resumed || resume
+	if cl.takesMail(len(message), resume) {
+		m.bytes = bufpool.Append(m.bytes, message)
+	}
+	m.resumed = m.resumed || resume
 	m.position = max(m.position, position)
 	first := !m.full.Swap(true)
 	m.mu.Unlock()
@@ -32,18 +36,48 @@ func (cl *Client) post(message []byte, resume bool, position uint64) {
 	}
 }
 
+// takesMail accounts for n more bytes in the mailbox, which is locked, before they
+// are copied. It kills a client that cannot have them, unless they are a reply.
+func (cl *Client) takesMail(n int, isReply bool) bool {
+	const unchargedBytes = 64 << 10 // Not worth touching a counter that all cores share.
+	m := &cl.mailbox
+	if size := len(m.bytes) + n; size > unchargedBytes && !cl.Killed() {
+		if !isReply && (len(m.bytes) > cl.mailLimit() || cl.overShareWith(size-m.charged)) {
+			cl.KillForUnread()
+			return false
+		}
+		cl.Buffer(int64(size - m.charged))
+		m.charged = size
+	}
+	return isReply || !cl.Killed()
+}
+
+// mailLimit returns how much mail may wait for the client when more arrives.
+func (cl *Client) mailLimit() int {
+	if limit := cl.e.Config.SubscriberBufferLimit.Get(); limit > 0 && cl.Subscriptions.Load() > 0 {
+		return limit
+	}
+	return cl.e.Config.ReplyBufferLimit.Get()
+}
+
 // Send gives the client a message outside any command. Commands use Call.Send.
 func (cl *Client) Send(message []byte) { cl.post(message, false, 0) }
 
+// collectMail empties the mailbox, into reply unless that is nil.
 func (cl *Client) collectMail(reply *resp.Writer) {
 	m := &cl.mailbox
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	reply.Buf = append(reply.Buf, m.bytes...)
+	if reply != nil {
+		reply.Buf = append(reply.Buf, m.bytes...)
+	}
+	if m.charged > 0 {
+		cl.Buffer(-int64(m.charged))
+	}
 	bufpool.Put(m.bytes)
 	cl.waiting = cl.waiting && !m.resumed
 	cl.position = max(cl.position, m.position)
-	m.bytes, m.resumed = nil, false
+	m.bytes, m.charged, m.resumed = nil, 0, false
 	m.full.Store(false)
 }
 
@@ -52,6 +86,9 @@ func (cl *Client) collectMail(reply *resp.Writer) {
 type outbox struct {
 	bytes   []byte
 	letters []letter
+	// volume is the length of all letters. Once it is large, owed counts it by client.
+	volume int
+	owed   map[*Client]int
 }
 
 type letter struct {
@@ -62,6 +99,7 @@ type letter struct {
 
 func (o *outbox) add(message []byte, resume bool, to ...*Client) {
 	start := len(o.bytes)
+	o.volume += len(message) * len(to)
 	o.bytes = append(o.bytes, message...)
 	for _, cl := range to {
 		o.letters = append(o.letters, letter{cl, start, len(o.bytes), resume})
@@ -74,11 +112,32 @@ func (o *outbox) deliver(position uint64) {
 	}
 	clear(o.letters)
 	o.bytes, o.letters = recycled(o.bytes), recycled(o.letters)
+	o.volume, o.owed = 0, nil
+}
+
+// takers returns the clients that can be owed n more bytes, and kills the others.
+// Without it a script, or one message for many patterns, could fill all of memory.
+func (o *outbox) takers(n int, clients []*Client) (takers []*Client) {
+	if o.owed == nil {
+		o.owed = map[*Client]int{}
+	}
+	for _, cl := range clients {
+		if o.owed[cl] > cl.mailLimit() || o.volume > cl.e.Config.TotalClientBuffer.Get() {
+			cl.KillForUnread()
+		} else {
+			o.owed[cl], takers = o.owed[cl]+n, append(takers, cl)
+		}
+	}
+	return takers
 }
 
 // Send gives clients a copy of a message when this command, or the transaction or
 // script around it, has ended. The caller's own client gets it after the reply.
 func (c *Call) Send(message []byte, to ...*Client) {
+	const uncountedBytes = 1 << 20
+	if c.w.outbox.volume > uncountedBytes {
+		to = c.w.outbox.takers(len(message), to)
+	}
 	if len(to) > 0 {
 		c.w.outbox.add(message, false, to...)
 	}
@@ -104,10 +163,9 @@ func (c *Call) Unmute() {
 
 // A Suspension is a request whose reply comes later. Its client executes nothing meanwhile.
 type Suspension struct {
-	client    *Client
-	resp3     bool
-	muted     bool
-	abandoned atomic.Bool
+	client *Client
+	resp3  bool
+	muted  bool
 
 	mu        sync.Mutex
 	ended     bool

@@ -77,3 +77,28 @@ func TestUpkeepExpiresAndCompacts(t *testing.T) {
 		}
 	}
 }
+
+func TestOneLargeWriteEvictsNothing(t *testing.T) {
+	s := commandtest.New(t, 2, "--maxmemory", "4mb", "--maxmemory-policy", "allkeys-lru")
+	for n := range 2000 {
+		s.Do("SET", strconv.Itoa(n), strings.Repeat("v", 1000))
+	}
+	large := strings.Repeat("L", 3<<20)
+	for _, command := range [][]string{{"SET", "k", large}, {"RPUSH", "k", large}, {"EVAL", "redis.call('SET', 'k', ARGV[1])", "0", large}} {
+		if got := s.Do(command...); !strings.Contains(got, "OOM") {
+			t.Errorf("%s: %s", command[0], got)
+		}
+	}
+	if got := s.Do("DEL", large) + s.Do("SET", "k", large[:1<<20]) + s.Do("DBSIZE"); got != "(integer) 0OK(integer) 2001" {
+		t.Error(got)
+	}
+}
+
+func TestFlushLeavesNoSpans(t *testing.T) {
+	s := commandtest.New(t, 8)
+	for n := range 500 {
+		s.Do("SET", strconv.Itoa(n), strings.Repeat("v", n*20))
+	}
+	s.Do("FLUSHALL")
+	await(t, "the empty spans are freed", func() bool { return s.Engine.Keys.Space().Slack() <= 2<<20 })
+}

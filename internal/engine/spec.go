@@ -85,6 +85,8 @@ const (
 	Immediate
 	// Subscribed commands are allowed to a RESP2 subscriber.
 	Subscribed
+	// Sequenced commands with the same first argument run one at a time, as if it were a key.
+	Sequenced
 )
 
 // A Category is a set of ACL categories.

@@ -18,9 +18,12 @@ type transaction struct {
 	shards keyspace.Mask
 
 	queue []queued
+	// The queue's commands point into blocks, of which these are the newest.
 	args  [][]byte
 	keys  []hashedKey
 	bytes []byte
+	// argBytes is the length of all arguments, and sizeBytes adds what it takes to keep them.
+	argBytes, sizeBytes int
 
 	watched []watchedKey
 	broken  atomic.Bool
@@ -69,31 +72,57 @@ func (w *worker) enqueue(c *Call, flags Flags, shards keyspace.Mask) {
 	tx := &c.Client.tx
 	tx.flags |= flags & (Write | ReadOnly | MayWrite | DenyOOM | Exclusive)
 	tx.shards |= shards
-	first, before := len(tx.args), len(tx.bytes)
-	for _, arg := range c.Args {
-		// Growing leaves earlier arguments in the old array, which is as good.
-		start := len(tx.bytes)
-		tx.bytes = append(tx.bytes, arg...)
-		tx.args = append(tx.args, tx.bytes[start:len(tx.bytes):len(tx.bytes)])
+	argBytes, before := totalBytes(c.Args), tx.sizeBytes
+	q := queued{c.Spec, carve(&tx.args, len(c.Args)), carve(&tx.keys, len(c.hashes))}
+	room := carve(&tx.bytes, argBytes)
+	for i, arg := range c.Args {
+		n := copy(room, arg)
+		q.args[i], room = room[:n:n], room[n:]
 	}
-	if len(tx.bytes) > keptQueueBytes {
-		c.Client.Buffer(int64(len(tx.bytes) - max(before, keptQueueBytes)))
+	copy(q.keys, c.hashes)
+	tx.queue = append(tx.queue, q)
+	tx.argBytes += argBytes
+	tx.sizeBytes += argBytes + queuedBytes + len(q.args)*sliceBytes + len(q.keys)*hashedKeyBytes
+	if tx.sizeBytes > keptQueueBytes {
+		c.Client.Buffer(int64(tx.sizeBytes - max(before, keptQueueBytes)))
 	}
-	tx.keys = append(tx.keys, c.hashes...)
-	tx.queue = append(tx.queue, queued{c.Spec, tx.args[first:], tx.keys[len(tx.keys)-len(c.hashes):]})
 	c.Reply.Buf = append(c.Reply.Buf, "+QUEUED\r\n"...)
 }
 
-// keptQueueBytes is the size of queue that a client keeps for its next transaction.
-const keptQueueBytes = 1 << 10
+const (
+	// keptQueueBytes is the size of queue that a client keeps for its next transaction.
+	keptQueueBytes = 8 << 10
+
+	queuedBytes, sliceBytes, hashedKeyBytes = 56, 24, 40
+)
+
+func totalBytes(args [][]byte) (n int) {
+	for _, arg := range args {
+		n += len(arg)
+	}
+	return n
+}
+
+// carve takes n items from the end of a block, or of a new one. Growing the block
+// instead would keep each of its copies alive, through the items taken earlier.
+func carve[T any](block *[]T, n int) []T {
+	const mostSharedItems = 16 << 10
+	if cap(*block)-len(*block) < n {
+		*block = make([]T, 0, max(n, min(2*cap(*block), mostSharedItems)))
+	}
+	start := len(*block)
+	*block = (*block)[:start+n]
+	return (*block)[start : start+n : start+n]
+}
 
 func (cl *Client) endTransaction() {
 	cl.Unwatch()
 	tx := &cl.tx
-	if len(tx.bytes) > keptQueueBytes || len(tx.args) > keptQueueBytes/8 {
-		cl.Buffer(-int64(max(len(tx.bytes)-keptQueueBytes, 0)))
+	if tx.sizeBytes > keptQueueBytes {
+		cl.Buffer(-int64(tx.sizeBytes - keptQueueBytes))
 		tx.queue, tx.args, tx.keys, tx.bytes = nil, nil, nil, nil
 	}
+	tx.argBytes, tx.sizeBytes = 0, 0
 	tx.queue, tx.args, tx.keys, tx.bytes = tx.queue[:0], tx.args[:0], tx.keys[:0], tx.bytes[:0]
 	tx.open, tx.spoiled, tx.flags, tx.shards = false, false, 0, 0
 }
@@ -118,6 +147,7 @@ func (c *Call) Exec() error {
 		c.Reply.NullArray()
 		return nil
 	}
+	c.w.inflated = c.w.inflated || tx.sizeBytes > turnBytes
 	c.Reply.Array(len(tx.queue))
 	for i := range tx.queue {
 		q := &tx.queue[i]

@@ -44,7 +44,8 @@ type worker struct {
 	depth       int
 	cells       []*cell.Cell
 	cellsOpen   int
-	sawLarge    bool
+	sawLarge    bool // The running command has opened a large value.
+	inflated    bool // The scratch space has held a large request.
 	outOfMemory bool
 	record      []byte
 	// admittedWrite says that the client being served was let write, and wroteAt is its last record.

@@ -255,3 +255,11 @@ func TestUnixSocket(t *testing.T) {
 	}
 	serve(t, listen(t, "unix", filepath.Join(t.TempDir(), "s")), 2).dial().send("PING\r\n").expect("+PONG\r\n")
 }
+
+func TestIdleTimeStartsWhenAWaitEnds(t *testing.T) {
+	withEachDriver(t, []string{"--timeout", "1"}, func(_ *testing.T, s *site) {
+		worker := s.dial().send("BLPOP jobs 1.6\r\n").expect("*-1\r\n")
+		time.Sleep(550 * time.Millisecond) // Long enough for one patrol.
+		worker.send("PING\r\n").expect("+PONG\r\n")
+	})
+}

@@ -71,7 +71,14 @@ func (se *session) markActive() {
 
 // enqueue takes over a buffer, of which the first sent bytes have gone already.
 func (se *session) enqueue(bytes []byte, sent int) {
-	se.queue = append(se.queue, chunk{bytes, sent, se.client.Position()})
+	// Short replies share a buffer, or each would hold many times what it counts for.
+	// The first chunk is left alone, since it may be on its way.
+	if n := len(se.queue) - 1; n > 0 && sent == 0 && len(bytes) <= cap(se.queue[n].bytes)-len(se.queue[n].bytes) {
+		se.queue[n].bytes, se.queue[n].position = append(se.queue[n].bytes, bytes...), se.client.Position()
+		bufpool.Put(bytes)
+	} else {
+		se.queue = append(se.queue, chunk{bytes, sent, se.client.Position()})
+	}
 	se.largestBytes = max(se.largestBytes, int64(len(bytes)))
 	se.unsentBytes.Add(int64(len(bytes) - sent))
 	se.client.Buffer(int64(len(bytes)))
@@ -80,7 +87,7 @@ func (se *session) enqueue(bytes []byte, sent int) {
 	subscriberLimit := cfg.SubscriberBufferLimit.Load()
 	if se.paused.Load() && backlog > 2*cfg.ReplyBufferLimit.Load() ||
 		subscriberLimit > 0 && backlog > subscriberLimit && se.client.Subscriptions.Load() > 0 {
-		se.drop()
+		se.client.KillForUnread()
 	}
 	se.pace()
 }
@@ -119,18 +126,10 @@ func (se *session) pace() {
 	se.paused.Store(se.backlogBytes() > se.server.e.Config.ReplyBufferLimit.Load() || se.Unsent() > 0 && se.client.OverShare())
 }
 
-func (se *session) drop() {
-	if e := se.server.e; !se.client.Killed() {
-		e.Logger.Warn("closing a client that does not read its replies", "client", se.client.ID, "addr", se.client.Addr, "unsent", se.Unsent())
-		e.Connections.OutputLimitDisconnects.Add(1)
-		se.client.Kill()
-	}
-}
-
 func (se *session) checkTimeouts() {
 	quietTicks := se.server.ticks.Load() - se.activeAtTick.Load()
 	if quietTicks > stallTicks && (se.paused.Load() || se.Unsent() > 0 && se.client.OverShare()) {
-		se.drop()
+		se.client.KillForUnread()
 	}
 	timeout := time.Duration(se.server.e.Config.IdleTimeout.Load()) * time.Second
 	if timeout > 0 && time.Duration(quietTicks)*tick > timeout && !se.client.ExpectsMail() {

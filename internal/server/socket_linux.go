@@ -125,6 +125,7 @@ func (so *socket) deliver(out []byte, owned bool) {
 	sent := 0
 	if len(so.queue) == 0 && so.server.e.Acknowledged(so.client.Position()) {
 		sent = so.write(out)
+		so.markActive()
 	}
 	switch {
 	case sent == len(out):

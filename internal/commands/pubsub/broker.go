@@ -115,6 +115,9 @@ func (b *broker) publish(c *engine.Call, r realm, channel, message []byte) (rece
 }
 
 func (t *topic) send(c *engine.Call, r realm, pattern string, channel, message []byte) int {
+	if !slices.ContainsFunc(t.clients, func(cl *engine.Client) bool { return !cl.Killed() }) {
+		return len(t.clients)
+	}
 	const framing = 96
 	w := resp.Writer{Buf: bufpool.Get(len(pattern) + len(channel) + len(message) + framing)}
 	if r == patterns {

@@ -14,6 +14,8 @@ const (
 	joining  = anyState | engine.NoScript | engine.Subscribed
 	// Leaving waits for messages that are on their way, which must not follow its reply.
 	leaving = joining | engine.Exclusive
+	// All subscribers of a channel get its messages in one order.
+	sending = anyState | engine.Fast | engine.Sequenced
 )
 
 // Install registers the family.
@@ -30,8 +32,8 @@ func Install(e *engine.Engine) {
 		spec("UNSUBSCRIBE", -1, leaving, b.runUnsubscribe, channels, "[channel [channel ...]]", "2.0.0", "Leave some or all channels."),
 		spec("PUNSUBSCRIBE", -1, leaving, b.runUnsubscribe, patterns, "[pattern [pattern ...]]", "2.0.0", "Leave some or all patterns."),
 		spec("SUNSUBSCRIBE", -1, leaving, b.runUnsubscribe, shardChannels, "[shardchannel [shardchannel ...]]", "7.0.0", "Leave some or all shard channels."),
-		spec("PUBLISH", 3, anyState|engine.Fast, b.runPublish, channels, "channel message", "2.0.0", "Send a message to a channel's subscribers."),
-		spec("SPUBLISH", 3, anyState|engine.Fast, b.runPublish, shardChannels, "shardchannel message", "7.0.0", "Send a message to a shard channel's subscribers."),
+		spec("PUBLISH", 3, sending, b.runPublish, channels, "channel message", "2.0.0", "Send a message to a channel's subscribers."),
+		spec("SPUBLISH", 3, sending, b.runPublish, shardChannels, "shardchannel message", "7.0.0", "Send a message to a shard channel's subscribers."),
 		spec("PUBSUB CHANNELS", -2, anyState, b.runChannels, channels, "[pattern]", "2.8.0", "List the channels that have subscribers."),
 		spec("PUBSUB SHARDCHANNELS", -2, anyState, b.runChannels, shardChannels, "[pattern]", "7.0.0", "List the shard channels that have subscribers."),
 		spec("PUBSUB NUMSUB", -2, anyState, b.runNumSub, channels, "[channel [channel ...]]", "2.8.0", "Count the subscribers of channels."),
