@@ -38,6 +38,7 @@ func TestStoredFoldersOpen(t *testing.T) {
 // writeFixture stores every kind of value twice: in the snapshot and in the log.
 func writeFixture(t *testing.T, dir string) {
 	vfstest.Must(t, os.Mkdir(dir, 0o700))
+	// The second run finds the schemas there, so those come only from the snapshot.
 	script := string(vfstest.Read(t, vfs.OS{}, "testdata/fixture-commands.txt"))
 	s := open(t, vfs.OS{}, "--dir", dir)
 	t.Log(s.main.do(script + "SAVE\nSWAPDB 0 7\n" + script))
