@@ -16,6 +16,8 @@ type delivery struct {
 	atMs int64
 	// moved says that the group's position has changed.
 	moved bool
+	// created says that the consumer is new.
+	created bool
 
 	// Entries in a row with the same count of deliveries share one XCLAIM in the
 	// log, whose options follow when the row ends.
@@ -33,7 +35,7 @@ func startDelivery(c *engine.Call, t target, name []byte) delivery {
 	if consumer.SeenMs = c.NowMs(); created {
 		c.Noted(t.k, "xgroup-createconsumer")
 	}
-	return delivery{target: t, c: c, consumer: consumer, atMs: c.NowMs(), changed: created}
+	return delivery{target: t, c: c, consumer: consumer, atMs: c.NowMs(), created: created}
 }
 
 // oneMore counts a delivery. The highest count marks an entry as failed for good, and stays.
@@ -74,7 +76,7 @@ func (d *delivery) endRow() {
 }
 
 func (d *delivery) finish() {
-	if d.logging || d.changed || d.moved {
+	if d.created || d.logging || d.changed || d.moved {
 		d.endRow()
 		logConsumer(d.c, d.target, d.consumer)
 	}
