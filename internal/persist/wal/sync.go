@@ -87,6 +87,12 @@ func (l *Log) dropIdleBuffer() {
 	if len(l.outgoing) == 0 && cap(l.outgoing) > maxIdleBuffer {
 		l.outgoing = nil
 	}
+	// The two buffers trade places at each write, so the large one may be either.
+	l.appendMu.Lock()
+	defer l.appendMu.Unlock()
+	if len(l.buffer) == frameHeaderSize && cap(l.buffer) > maxIdleBuffer {
+		l.buffer = make([]byte, frameHeaderSize)
+	}
 }
 
 // Sync writes and syncs everything appended so far. It does not call Wake.

@@ -329,3 +329,17 @@ func BenchmarkAppendAndFlush(b *testing.B) {
 	}
 	vfstest.Must(b, l.Close())
 }
+
+func TestIdleLogKeepsNoLargeBuffer(t *testing.T) {
+	segment, err := CreateSegment(vfs.OS{}, t.TempDir(), format.Header{Store: testStore, Number: 1})
+	vfstest.Must(t, err)
+	l := Start(segment, 0, Options{})
+	l.Append(make([]byte, 2*maxIdleBuffer))
+	l.Flush()
+	put(l, 1)
+	l.tidy()
+	vfstest.Must(t, l.Close())
+	if n := max(cap(l.buffer), cap(l.outgoing)); n > maxIdleBuffer {
+		t.Fatalf("a buffer of %d bytes is left", n)
+	}
+}
