@@ -12,11 +12,21 @@ import (
 
 // Is reports whether there is an argument i and it is the upper-case keyword, in any case.
 func (c *Call) Is(i int, keyword string) bool {
-	return i < len(c.Args) && equalUpper(c.Args[i], keyword)
+	return i < len(c.Args) && IsKeyword(c.Args[i], keyword)
 }
 
 // IsKeyword reports whether arg is the upper-case keyword, in any case.
-func IsKeyword(arg []byte, keyword string) bool { return equalUpper(arg, keyword) }
+func IsKeyword(arg []byte, keyword string) bool {
+	if len(arg) != len(keyword) {
+		return false
+	}
+	for i, c := range arg {
+		if c != keyword[i] && (c-'a' > 'z'-'a' || c-0x20 != keyword[i]) {
+			return false
+		}
+	}
+	return true
+}
 
 // Keyword returns argument i in upper case, to switch on, or "" if it is missing
 // or too long to be a keyword. The result is valid until the next call.
@@ -32,6 +42,12 @@ func (c *Call) Keyword(i int) string {
 		word[j] = letter
 	}
 	return mem.ViewString(word)
+}
+
+// SubcommandError returns the error for a subcommand whose arguments pass its arity
+// but fit none of its forms.
+func (c *Call) SubcommandError() error {
+	return resp.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try %s HELP.", c.Args[1], c.Spec.Container.Name)
 }
 
 // Int returns argument i as an integer. A missing argument is a syntax error.
@@ -152,10 +168,15 @@ func (c *Call) Deadline(i int, form TimeForm, least int64) (int64, error) {
 		n, ok = numconv.AddInt(n, c.NowMs())
 	}
 	if !ok {
-		return 0, resp.Errorf("ERR invalid expire time in '%s' command", c.Spec.WireName())
+		return 0, c.DeadlineError()
 	}
 	// The earliest deadline is 1, since 0 stands for none.
 	return max(n, 1), nil
+}
+
+// DeadlineError returns the error for a deadline that is out of range.
+func (c *Call) DeadlineError() error {
+	return resp.Errorf("ERR invalid expire time in '%s' command", c.Spec.WireName())
 }
 
 // CheckStringEnd refuses, before any memory is spent, to make a string reach to

@@ -193,13 +193,6 @@ func (e *Engine) Clients() []*Client {
 	return slices.SortedFunc(maps.Values(e.clients.byID), func(a, b *Client) int { return cmp.Compare(a.ID, b.ID) })
 }
 
-// ClientCount returns the number of open clients.
-func (e *Engine) ClientCount() int {
-	e.clients.mu.Lock()
-	defer e.clients.mu.Unlock()
-	return len(e.clients.byID)
-}
-
 // Client returns the open client with an ID, or nil.
 func (e *Engine) Client(id int64) *Client {
 	e.clients.mu.Lock()

@@ -182,6 +182,11 @@ func (c *Call) passGuards() error {
 	return nil
 }
 
+// LogError returns the reply to a command that needs the log, which has failed with err.
+func LogError(err error) resp.Error {
+	return resp.Errorf("MISCONF Errors writing to the AOF file: %v", err)
+}
+
 // WriteRefusal returns why the client cannot write at present, memory aside, or nil.
 func (c *Call) WriteRefusal() error {
 	if c.w.e.mode&following != 0 && !c.Client.Primary {
@@ -189,7 +194,7 @@ func (c *Call) WriteRefusal() error {
 	}
 	if c.w.log != nil {
 		if err := c.logRefusal(); err != nil {
-			return resp.Errorf("MISCONF Errors writing to the AOF file: %v", err)
+			return LogError(err)
 		}
 		c.w.admittedWrite = true
 	}

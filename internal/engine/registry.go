@@ -41,26 +41,13 @@ func (k nameKey) slot() int {
 	return int((k.head&^caseBits + k.tail&^caseBits*31) * 0x9E3779B97F4A7C15 >> 53)
 }
 
-// equalUpper reports whether b is upper in any letter case.
-func equalUpper(b []byte, upper string) bool {
-	if len(b) != len(upper) {
-		return false
-	}
-	for i, c := range b {
-		if c != upper[i] && (c-'a' > 'z'-'a' || c-0x20 != upper[i]) {
-			return false
-		}
-	}
-	return true
-}
-
 func (r *registry) find(name []byte) *Spec {
 	key := keyOfName(name)
 	for i := key.slot(); ; i++ {
 		s := r.byName[i&(nameSlots-1)]
 		if s == nil || len(name) == len(s.word) &&
 			key.head|s.caseBits.head == s.lower.head && key.tail|s.caseBits.tail == s.lower.tail &&
-			(len(name) <= nameKeySpan || equalUpper(name, s.word)) {
+			(len(name) <= nameKeySpan || IsKeyword(name, s.word)) {
 			return s
 		}
 	}
@@ -70,7 +57,7 @@ func (s *Spec) takes(args int) bool { return args == s.Arity || s.Arity < 0 && a
 
 func (s *Spec) subcommand(name []byte) *Spec {
 	for _, sub := range s.Subcommands {
-		if equalUpper(name, sub.word) {
+		if IsKeyword(name, sub.word) {
 			return sub
 		}
 	}

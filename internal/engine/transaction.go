@@ -86,7 +86,7 @@ func (w *worker) enqueue(c *Call, flags Flags, shards keyspace.Mask) {
 	if tx.sizeBytes > keptQueueBytes {
 		c.Client.Buffer(int64(tx.sizeBytes - max(before, keptQueueBytes)))
 	}
-	c.Reply.Buf = append(c.Reply.Buf, "+QUEUED\r\n"...)
+	c.Reply.Queued()
 }
 
 const (

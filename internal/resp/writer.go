@@ -35,6 +35,9 @@ func appendHeader(dst []byte, kind byte, n int64) []byte {
 // OK writes +OK.
 func (w *Writer) OK() { w.Buf = append(w.Buf, "+OK\r\n"...) }
 
+// Queued writes +QUEUED.
+func (w *Writer) Queued() { w.Buf = append(w.Buf, "+QUEUED\r\n"...) }
+
 // Status writes a simple string. Line breaks in it become spaces.
 func (w *Writer) Status(s string) { w.line('+', s) }
 
@@ -206,12 +209,17 @@ func (w *Writer) BulkInt(n int64) {
 }
 
 // Verbatim writes text meant for people, which RESP3 marks as such.
-func (w *Writer) Verbatim(text string) {
+func (w *Writer) Verbatim(text string) { w.VerbatimAs("txt", text) }
+
+// VerbatimAs is Verbatim for text in a named format. The name is cut or padded to three bytes.
+func (w *Writer) VerbatimAs(format, text string) {
 	if !w.RESP3 {
 		w.BulkString(text)
 		return
 	}
-	w.Buf = append(appendHeader(w.Buf, '=', int64(len(text)+4)), "txt:"...)
+	prefix := [4]byte{' ', ' ', ' ', ':'}
+	copy(prefix[:3], format)
+	w.Buf = append(appendHeader(w.Buf, '=', int64(len(prefix)+len(text))), prefix[:]...)
 	w.Buf = append(append(w.Buf, text...), '\r', '\n')
 }
 

@@ -43,10 +43,6 @@ func writeList(w *resp.Writer, texts []string) {
 	w.BulkStrings(texts...)
 }
 
-func tooManyArguments(c *engine.Call) error {
-	return resp.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try ACL HELP.", c.Args[1])
-}
-
 func runWhoAmI(c *engine.Call) error {
 	c.Reply.BulkString(c.Client.UserName())
 	return nil
@@ -54,7 +50,7 @@ func runWhoAmI(c *engine.Call) error {
 
 func runCat(c *engine.Call) error {
 	if len(c.Args) > 3 {
-		return tooManyArguments(c)
+		return c.SubcommandError()
 	}
 	if len(c.Args) == 2 {
 		writeList(c.Reply, engine.CategoryNames)
@@ -76,7 +72,7 @@ func runCat(c *engine.Call) error {
 
 func runGenPass(c *engine.Call) error {
 	if len(c.Args) > 3 {
-		return tooManyArguments(c)
+		return c.SubcommandError()
 	}
 	bits := int64(256)
 	if len(c.Args) == 3 {

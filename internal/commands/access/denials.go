@@ -90,7 +90,7 @@ func (d *denials) runLog(c *engine.Call) error {
 	w, count := c.Reply, int64(10)
 	switch {
 	case len(c.Args) > 3:
-		return tooManyArguments(c)
+		return c.SubcommandError()
 	case c.Is(2, "RESET"):
 		d.entries = nil
 		w.OK()

@@ -86,7 +86,7 @@ func runShutdown(c *engine.Call) error {
 	case e.Shutdown == nil:
 		return resp.Error("ERR this store is embedded, and only its program can close it")
 	case e.Busy() && !o.NoSave:
-		return resp.Error("BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE.")
+		return resp.ErrScriptBusy
 	}
 	client, suspension := c.Client, c.Suspend()
 	e.BeforeShutdown(o, func(err error) {

@@ -90,7 +90,7 @@ func (q *query) parseOption(c *engine.Call, i int) (next int, err error) {
 		q.sorted, q.farthestFirst = true, word == "DESC"
 	case "COUNT":
 		if q.count, err = c.Int(i + 1); err == nil && q.count <= 0 {
-			err = resp.Error("ERR COUNT must be > 0")
+			err = resp.ErrCountBelowOne
 		}
 		return i + 2, err
 	default:

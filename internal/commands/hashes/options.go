@@ -41,7 +41,7 @@ func parseDeadline(c *engine.Call, i int, form engine.TimeForm) (int64, error) {
 	}
 	atMs, err := c.Deadline(i, form, 0)
 	if atMs > hash.MaxDeadlineMs {
-		return 0, resp.Errorf("ERR invalid expire time in '%s' command", c.Spec.WireName())
+		return 0, c.DeadlineError()
 	}
 	return atMs, err
 }

@@ -24,7 +24,7 @@ func (b *bounds) parse(r request) (err error) {
 		}
 	}
 	if b.lower.Exists() && b.upper.Exists() && json.CompareNumbers(b.lower, b.upper) > 0 {
-		return resp.Error("ERR LBOUND can't be greater than UBOUND")
+		return resp.ErrCrossedBounds
 	}
 	return nil
 }

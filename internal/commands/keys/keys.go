@@ -121,7 +121,7 @@ func runMove(c *engine.Call) error {
 		return err
 	}
 	if db == c.Client.DB {
-		return resp.Error("ERR source and destination objects are the same")
+		return resp.ErrSameObject
 	}
 	from, to := c.Overwrite(c.Args[1]), c.Open(db, c.Args[1], engine.ToWrite)
 	movable := from.Exists() && !to.Exists()

@@ -87,7 +87,7 @@ func (f family) runWaitAOF(c *engine.Call) error {
 	if local != 0 && local != 1 {
 		return resp.Error("ERR value is out of range, value must between 0 and 1")
 	}
-	replicas, err := c.IntAtLeast(2, 0, resp.Error("ERR value is out of range, must be positive"))
+	replicas, err := c.IntAtLeast(2, 0, resp.ErrNotPositive)
 	if err != nil {
 		return err
 	}
@@ -134,5 +134,5 @@ func waitError(err error) resp.Error {
 	if errors.Is(err, persist.ErrLogOff) {
 		return errLogOff
 	}
-	return resp.Errorf("MISCONF Errors writing to the AOF file: %v", err)
+	return engine.LogError(err)
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/trellis-store/trellis/internal/engine"
 	"github.com/trellis-store/trellis/internal/glob"
-	"github.com/trellis-store/trellis/internal/resp"
 )
 
 const (
@@ -103,7 +102,7 @@ func (b *broker) runPublish(c *engine.Call, r realm) error {
 
 func (b *broker) runChannels(c *engine.Call, r realm) error {
 	if len(c.Args) > 3 {
-		return resp.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try PUBSUB HELP.", c.Args[1])
+		return c.SubcommandError()
 	}
 	b.mu.RLock()
 	defer b.mu.RUnlock()

@@ -87,13 +87,9 @@ func (f *family) runFunctionDelete(c *engine.Call) error {
 	return nil
 }
 
-func tooManyArgs(c *engine.Call) error {
-	return resp.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try FUNCTION HELP.", c.Args[1])
-}
-
 func (f *family) runFunctionFlush(c *engine.Call) error {
 	if len(c.Args) > 3 {
-		return tooManyArgs(c)
+		return c.SubcommandError()
 	}
 	if !hasFlushMode(c) {
 		return resp.Error("ERR FUNCTION FLUSH only supports SYNC|ASYNC option")
@@ -115,7 +111,7 @@ func (f *family) runFunctionRestore(c *engine.Call) error {
 	old := keepOld
 	switch {
 	case len(c.Args) > 4:
-		return tooManyArgs(c)
+		return c.SubcommandError()
 	case c.Is(3, "REPLACE"):
 		old = replaceOld
 	case c.Is(3, "FLUSH"):
@@ -158,23 +154,17 @@ func (f *family) runFunctionList(c *engine.Call) error {
 	return nil
 }
 
-func writeStrings(w *resp.Writer, texts ...string) {
-	for _, text := range texts {
-		w.BulkString(text)
-	}
-}
-
 func writeLibrary(w *resp.Writer, library *sandbox.Library, withCode bool) {
 	if withCode {
 		w.Map(4)
 	} else {
 		w.Map(3)
 	}
-	writeStrings(w, "library_name", library.Name, "engine", engineName, "functions")
+	w.BulkStrings("library_name", library.Name, "engine", engineName, "functions")
 	w.Array(len(library.Functions))
 	for _, fn := range library.Functions {
 		w.Map(3)
-		if writeStrings(w, "name", fn.Name, "description"); fn.Description != nil {
+		if w.BulkStrings("name", fn.Name, "description"); fn.Description != nil {
 			w.BulkString(*fn.Description)
 		} else {
 			w.Null()
@@ -187,7 +177,7 @@ func writeLibrary(w *resp.Writer, library *sandbox.Library, withCode bool) {
 		}
 	}
 	if withCode {
-		writeStrings(w, "library_code", library.Source)
+		w.BulkStrings("library_code", library.Source)
 	}
 }
 
@@ -201,7 +191,7 @@ func (f *family) runFunctionStats(c *engine.Call) error {
 		w.Null()
 	} else {
 		w.Map(3)
-		writeStrings(w, "name", f.libraries.find(running.Args[1]).Name, "command")
+		w.BulkStrings("name", f.libraries.find(running.Args[1]).Name, "command")
 		w.Array(len(running.Args))
 		for _, arg := range running.Args {
 			w.Bulk(arg)

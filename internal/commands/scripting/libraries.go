@@ -173,7 +173,7 @@ func (l *libraries) dump(format rdb.Format) ([]byte, error) {
 func (l *libraries) restore(payload []byte, old policy, accepted bool) error {
 	var decoder rdb.Decoder
 	if err := decoder.ResetPayload(payload); errors.Is(err, rdb.ErrBadTrailer) {
-		return resp.Error("ERR DUMP payload version or checksum are wrong")
+		return resp.ErrBadPayload
 	}
 	var sources []string
 	for len(decoder.Buffered()) > 0 {

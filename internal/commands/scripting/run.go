@@ -29,7 +29,7 @@ type kind struct{ busy, killed resp.Error }
 
 var (
 	evalKind = kind{
-		busy:   "BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE.",
+		busy:   resp.ErrScriptBusy,
 		killed: "ERR Script killed by user with SCRIPT KILL...",
 	}
 	functionKind = kind{

@@ -94,7 +94,7 @@ func splitKeys(c *engine.Call, notANumber error) (keys, args [][]byte, err error
 	case err != nil:
 		return nil, nil, notANumber
 	case n > int64(len(rest)):
-		return nil, nil, resp.Error("ERR Number of keys can't be greater than number of args")
+		return nil, nil, resp.ErrMissingKeys
 	case n < 0:
 		return nil, nil, resp.Error("ERR Number of keys can't be negative")
 	default:

@@ -85,19 +85,19 @@ func storeResult(c *engine.Call, op set.Operation, event string) error {
 }
 
 func runSInterCard(c *engine.Call) error {
-	keys, err := c.IntAtLeast(1, 1, resp.Error("ERR numkeys should be greater than 0"))
+	keys, err := c.IntAtLeast(1, 1, resp.ErrNoKeys)
 	if err != nil {
 		return err
 	}
 	if keys > int64(len(c.Args)-2) {
-		return resp.Error("ERR Number of keys can't be greater than number of args")
+		return resp.ErrMissingKeys
 	}
 	var limit, n int64
 	for i := 2 + int(keys); i < len(c.Args); i += 2 {
 		if !c.Is(i, "LIMIT") {
 			return resp.ErrSyntax
 		}
-		if limit, err = c.IntAtLeast(i+1, 0, resp.Error("ERR LIMIT can't be negative")); err != nil {
+		if limit, err = c.IntAtLeast(i+1, 0, resp.ErrNegativeLimit); err != nil {
 			return err
 		}
 	}

@@ -113,7 +113,7 @@ func (q *combination) parse(c *engine.Call, op operation, out outcome) (err erro
 			q.scores = true
 		case word == "LIMIT" && out == counted:
 			i++
-			q.limit, err = c.IntAtLeast(i, 0, resp.Error("ERR LIMIT can't be negative"))
+			q.limit, err = c.IntAtLeast(i, 0, resp.ErrNegativeLimit)
 		default:
 			err = resp.ErrSyntax
 		}

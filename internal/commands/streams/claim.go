@@ -132,7 +132,6 @@ func runXClaim(c *engine.Call) error {
 const looksPerClaim = 10
 
 func (o *claimOptions) parseAuto(c *engine.Call) (first stream.ID, count int64, err error) {
-	const errCount resp.Error = "ERR COUNT must be > 0"
 	if o.minIdleMs, err = claimNumber(c, 4, "min-idle-time"); err == nil {
 		first, err = parseFirst(c.Args[5])
 	}
@@ -141,8 +140,8 @@ func (o *claimOptions) parseAuto(c *engine.Call) (first stream.ID, count int64, 
 		switch {
 		case c.Is(i, "COUNT"):
 			i++
-			if count, err = c.IntAtLeast(i, 1, errCount); count > math.MaxInt64/16 {
-				err = errCount
+			if count, err = c.IntAtLeast(i, 1, resp.ErrCountBelowOne); count > math.MaxInt64/16 {
+				err = resp.ErrCountBelowOne
 			}
 		case c.Is(i, "JUSTID"):
 			o.justID = true

@@ -56,7 +56,7 @@ func (o *positionOptions) parse(c *engine.Call, creating bool) (err error) {
 				err = resp.Error("ERR value for ENTRIESREAD must be positive or -1")
 			}
 		default:
-			err = errSubcommand(c)
+			err = c.SubcommandError()
 		}
 	}
 	return err
@@ -74,7 +74,7 @@ func runXGroupCreate(c *engine.Call) error {
 	case t.s == nil && !o.makeStream:
 		err = errNoStream
 	case len(c.Args) > 8:
-		err = errSubcommand(c)
+		err = c.SubcommandError()
 	case string(c.Args[4]) != "$":
 		id, err = parseID(c.Args[4])
 	case t.s != nil:
@@ -105,7 +105,7 @@ func runXGroupSetID(c *engine.Call) error {
 	switch {
 	case err != nil:
 	case len(c.Args) > 7:
-		err = errSubcommand(c)
+		err = c.SubcommandError()
 	case string(c.Args[4]) == "$":
 		id = t.s.LastID
 	default:

@@ -104,7 +104,7 @@ func runXInfoStream(c *engine.Call) error {
 			count = defaultCount
 		}
 	default:
-		err = errSubcommand(c)
+		err = c.SubcommandError()
 	}
 	if err != nil {
 		return err

@@ -77,11 +77,6 @@ func errNoGroup(key, group []byte) error {
 	return resp.Errorf("NOGROUP No such consumer group '%s' for key name '%s'", group, key)
 }
 
-// errSubcommand is the error for bad options of a subcommand.
-func errSubcommand(c *engine.Call) error {
-	return resp.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try %s HELP.", c.Args[1], c.Spec.Container.Name)
-}
-
 // parseUint reads one half of an id. Like C's strtoull, which Redis falls back
 // on, it allows leading zeros, blanks and a plus sign.
 func parseUint(text []byte) (n uint64, ok bool) {

@@ -52,8 +52,6 @@ func (o *incrExOptions) parse(c *engine.Call) error {
 	return nil
 }
 
-const errCrossedBounds resp.Error = "ERR LBOUND can't be greater than UBOUND"
-
 // operands parses the increment and the bounds, keeping the defaults for those not given.
 func operands[T int64 | numconv.LongDouble](c *engine.Call, o *incrExOptions, numbers [3]T, parse func([]byte) (T, bool), kind string) ([3]T, error) {
 	for i, arg := range [3]int{o.by, o.lower, o.upper} {
@@ -106,7 +104,7 @@ func addWithinInt(c *engine.Call, o *incrExOptions) (*cell.Cell, []byte, error) 
 	}
 	by, lower, upper := numbers[0], numbers[1], numbers[2]
 	if lower > upper {
-		return nil, nil, errCrossedBounds
+		return nil, nil, resp.ErrCrossedBounds
 	}
 	k, err := c.Write(c.Args[1], cell.String)
 	if err != nil {
@@ -144,7 +142,7 @@ func addWithinFloat(c *engine.Call, o *incrExOptions) (*cell.Cell, []byte, error
 	case by.IsInf():
 		return nil, nil, resp.Error("ERR BYFLOAT increment cannot be Infinity")
 	case o.lower != 0 && o.upper != 0 && lower.Compare(upper) > 0:
-		return nil, nil, errCrossedBounds
+		return nil, nil, resp.ErrCrossedBounds
 	}
 	k, err := c.Write(c.Args[1], cell.String)
 	if err != nil {

@@ -33,12 +33,11 @@ var specs = []engine.Spec{
 }
 
 const (
-	errBusyKey    resp.Error = "BUSYKEY Target key name already exists."
-	errBadTrailer resp.Error = "ERR DUMP payload version or checksum are wrong"
-	errBadData    resp.Error = "ERR Bad data format"
-	errBadTTL     resp.Error = "ERR Invalid TTL value, must be >= 0"
-	errBadIdle    resp.Error = "ERR Invalid IDLETIME value, must be >= 0"
-	errBadFreq    resp.Error = "ERR Invalid FREQ value, must be >= 0 and <= 255"
+	errBusyKey resp.Error = "BUSYKEY Target key name already exists."
+	errBadData resp.Error = "ERR Bad data format"
+	errBadTTL  resp.Error = "ERR Invalid TTL value, must be >= 0"
+	errBadIdle resp.Error = "ERR Invalid IDLETIME value, must be >= 0"
+	errBadFreq resp.Error = "ERR Invalid FREQ value, must be >= 0 and <= 255"
 )
 
 func runCopy(c *engine.Call) (err error) {
@@ -57,7 +56,7 @@ func runCopy(c *engine.Call) (err error) {
 		}
 	}
 	if db == c.Client.DB && bytes.Equal(c.Args[1], c.Args[2]) {
-		return resp.Error("ERR source and destination objects are the same")
+		return resp.ErrSameObject
 	}
 	from := c.Open(c.Client.DB, c.Args[1], engine.ToRead)
 	to := c.Open(db, c.Args[2], engine.ToWrite)
@@ -199,7 +198,7 @@ func runRestore(c *engine.Call) error {
 func loadPayload(c *engine.Call, k *cell.Cell, payload []byte) error {
 	var d rdb.Decoder
 	if d.ResetPayload(payload) != nil {
-		return errBadTrailer
+		return resp.ErrBadPayload
 	}
 	t, err := d.ReadType()
 	if err == nil {

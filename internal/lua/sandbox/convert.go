@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/trellis-store/trellis/internal/lua"
@@ -122,35 +121,20 @@ func writeTaggedScalar(t *lua.Thread, w *resp.Writer, v lua.Value) bool {
 	} else if n, ok := table.Field("double").AsNumber(); ok {
 		w.Double(n)
 	} else if text, ok := stringField(v, "big_number"); ok {
-		writeBigNumber(w, charged(t, text))
+		w.BigNumber([]byte(strings.ReplaceAll(strings.ReplaceAll(charged(t, text), "\r", " "), "\n", " ")))
 	} else {
 		return writeVerbatim(t, w, table.Field("verbatim_string"))
 	}
 	return true
 }
 
-func writeBigNumber(w *resp.Writer, digits string) {
-	digits = strings.ReplaceAll(strings.ReplaceAll(digits, "\r", " "), "\n", " ")
-	if w.RESP3 {
-		w.Buf = append(append(append(w.Buf, '('), digits...), "\r\n"...)
-	} else {
-		w.BulkString(digits)
-	}
-}
-
 func writeVerbatim(t *lua.Thread, w *resp.Writer, v lua.Value) bool {
 	format, hasFormat := stringField(v, "format")
 	text, hasText := stringField(v, "string")
-	switch {
-	case !hasFormat || !hasText:
+	if !hasFormat || !hasText {
 		return false
-	case w.RESP3:
-		prefix := (format[:min(len(format), 3)] + "   ")[:3] + ":"
-		w.Buf = strconv.AppendInt(append(w.Buf, '='), int64(len(prefix)+len(text)), 10)
-		w.Buf = append(append(append(w.Buf, "\r\n"+prefix...), charged(t, text)...), "\r\n"...)
-	default:
-		w.BulkString(charged(t, text))
 	}
+	w.VerbatimAs(format, charged(t, text))
 	return true
 }
 
