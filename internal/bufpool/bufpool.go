@@ -36,10 +36,15 @@ func Put(b []byte) {
 
 // Append is the built-in append, but grows b through the pool.
 func Append(b, more []byte) []byte {
-	if cap(b)-len(b) < len(more) {
-		grown := append(Get(max(len(b)+len(more), len(b)*3/2)), b...)
-		Put(b)
-		b = grown
+	return append(Grow(b, len(more)), more...)
+}
+
+// Grow returns b with room for n more bytes.
+func Grow(b []byte, n int) []byte {
+	if cap(b)-len(b) >= n {
+		return b
 	}
-	return append(b, more...)
+	grown := append(Get(max(len(b)+n, len(b)*3/2)), b...)
+	Put(b)
+	return grown
 }

@@ -3,7 +3,6 @@ package engine
 import (
 	"strings"
 
-	"github.com/trellis-store/trellis/internal/bufpool"
 	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/keyspace"
 	"github.com/trellis-store/trellis/internal/mem"
@@ -85,6 +84,9 @@ func (cl *Client) Serve(input, out []byte) []byte {
 	} else if cl.inputAt += done; cl.inputAt == len(cl.input) {
 		cl.dropInput()
 	}
+	if len(cl.input) > 0 {
+		cl.expectRest()
+	}
 	if len(cl.input)+cl.tx.sizeBytes > 0 && (int64(cl.Unexecuted()) > cl.e.Config.QueryBufferLimit.Load() || cl.OverShare()) {
 		cl.e.Logger.Warn("closing a client that has sent too much unexecuted input", "client", cl.ID, "addr", cl.Addr)
 		w.stats.InputLimitDisconnects++
@@ -156,24 +158,6 @@ func (w *worker) forgetInput() {
 		*k = cell.Cell{}
 	}
 	w.call.Args, w.call.hashes, w.nested, w.inflated = nil, nil, nil, false
-}
-
-func (cl *Client) keep(input []byte) {
-	if len(input) == 0 {
-		return
-	}
-	before := len(cl.input)
-	if cl.inputAt > before/2 {
-		cl.input, cl.inputAt = cl.input[:copy(cl.input, cl.input[cl.inputAt:])], 0
-	}
-	cl.input = bufpool.Append(cl.input, input)
-	cl.Buffer(int64(len(cl.input) - before))
-}
-
-func (cl *Client) dropInput() {
-	cl.Buffer(-int64(len(cl.input)))
-	bufpool.Put(cl.input)
-	cl.input, cl.inputAt = nil, 0
 }
 
 // runBatch parses, prefetches and executes some requests. It returns how much

@@ -14,15 +14,16 @@ type Run struct{ A, B, Length int }
 // the one above by one long addition (Crochemore and others, 2001).
 func Runs(a, b []byte) (runs []Run, length int) {
 	words := (len(b) + 63) / 64
-	var maskOf [256]int32 // Index of the columns at which b has this byte; 0 is none.
-	masks := make([]uint64, words)
+	var maskOf [256]int32            // Index of the columns at which b has this byte; 0 is none.
+	var maskRoom, rowRoom [64]uint64 // Short strings need no more.
+	masks := append(maskRoom[:0], make([]uint64, words)...)
 	for j, c := range b {
 		if maskOf[c] == 0 {
 			maskOf[c], masks = int32(len(masks)), append(masks, make([]uint64, words)...)
 		}
 		masks[int(maskOf[c])+j/64] |= 1 << (j % 64)
 	}
-	rows := make([]uint64, (len(a)+1)*words)
+	rows := append(rowRoom[:0], make([]uint64, (len(a)+1)*words)...)
 	for w := range words {
 		rows[w] = ^uint64(0)
 	}
@@ -35,6 +36,7 @@ func Runs(a, b []byte) (runs []Run, length int) {
 			rows[(i+1)*words+w] = sum | above&^mask
 		}
 	}
+	runs = make([]Run, 0, 8)
 	for i, j := len(a)-1, len(b)-1; i >= 0 && j >= 0; {
 		switch n := len(runs) - 1; {
 		case a[i] != b[j] && rows[(i+1)*words+j/64]>>(j%64)&1 == 0:

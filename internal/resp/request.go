@@ -23,7 +23,11 @@ const MaxArgs = math.MaxInt32
 // an unfinished request, so a large one costs the same however it is cut up.
 type Parser struct {
 	checked, missingArgs int
+	announced            int
 }
+
+// Announced returns the least length that the unfinished request can have, or 0.
+func (p *Parser) Announced() int { return p.announced * min(p.missingArgs, 1) }
 
 // Next appends the arguments of the request at the start of input to args, as
 // views of input, and returns its length. A length of 0 means that the request is
@@ -37,7 +41,7 @@ func (p *Parser) Next(args [][]byte, input []byte, limits Limits) ([][]byte, int
 		return nextInline(args, input)
 	}
 	for ; p.missingArgs > 0; p.missingArgs-- {
-		_, end, err := nextArg(input, p.checked, limits)
+		_, end, err := p.nextArg(input, p.checked, limits)
 		if end == 0 {
 			return args, 0, err
 		}
@@ -73,7 +77,7 @@ func (p *Parser) Next(args [][]byte, input []byte, limits Limits) ([][]byte, int
 				continue
 			}
 		}
-		start, end, err := nextArg(input, at, limits)
+		start, end, err := p.nextArg(input, at, limits)
 		if end == 0 {
 			p.checked, p.missingArgs = at, count
 			return args[:first], 0, err
@@ -85,8 +89,8 @@ func (p *Parser) Next(args [][]byte, input []byte, limits Limits) ([][]byte, int
 
 // nextArg finds the argument at input[at:]. Its end, which includes the line
 // break, is 0 if it is unfinished or wrong.
-func nextArg(input []byte, at int, limits Limits) (start, end int, err error) {
-	if at == len(input) {
+func (p *Parser) nextArg(input []byte, at int, limits Limits) (start, end int, err error) {
+	if p.announced = 0; at == len(input) {
 		return 0, 0, nil
 	}
 	if input[at] != '$' {
@@ -99,6 +103,7 @@ func nextArg(input []byte, at int, limits Limits) (start, end int, err error) {
 	case n < 0 || n > int64(limits.ArgBytes):
 		return 0, 0, Error("ERR Protocol error: invalid bulk length")
 	case n > int64(len(input)-start-2):
+		p.announced = start + int(n) + 2
 		return 0, 0, nil
 	}
 	if end = start + int(n) + 2; input[end-2] != '\r' || input[end-1] != '\n' {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/trellis-store/trellis/internal/bufpool"
 	"github.com/trellis-store/trellis/internal/mem"
 	"github.com/trellis-store/trellis/internal/numconv"
 )
@@ -197,7 +198,7 @@ func (w *Writer) Grow(n int) bool {
 		return false
 	}
 	if cap(w.Buf)-len(w.Buf) < n {
-		w.Buf = slices.Grow(w.Buf, min(max(n, len(w.Buf), 256), MaxReplyBytes-len(w.Buf)))
+		w.Buf = append(bufpool.Get(len(w.Buf)+min(max(n, len(w.Buf)), MaxReplyBytes-len(w.Buf))), w.Buf...)
 	}
 	return true
 }

@@ -56,6 +56,7 @@ type loop struct {
 	held     []*socket // Have replies that wait for the log.
 	backlog  []*socket // Have requests left over from an earlier turn.
 	reads    int
+	nesting  bool
 	stopping bool
 
 	mu     sync.Mutex
@@ -190,7 +191,10 @@ func (l *loop) deliver() {
 		l.output = nil
 	}
 	for _, r := range l.replies {
-		r.to.deliver(output[r.start:r.end], l.output == nil && r.end-r.start > keptOutputBytes/2)
+		// Only the last can have the array, and not while a command is still writing to it.
+		if r.to.deliver(output[r.start:r.end], r.end == len(output) && !l.nesting) {
+			l.output = nil
+		}
 	}
 	clear(l.replies)
 	l.replies = l.replies[:0]
@@ -198,7 +202,9 @@ func (l *loop) deliver() {
 
 // nestedTurn takes a turn from inside a command, whose buffers it leaves alone.
 func (l *loop) nestedTurn() {
+	l.nesting = true
 	l.deliver()
+	l.nesting = false
 	outer := l.scratch
 	if l.spare.events == nil {
 		l.spare = newScratch()

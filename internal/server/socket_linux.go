@@ -66,11 +66,15 @@ func (so *socket) handle(events uint32) {
 func (so *socket) read() {
 	l := so.loop
 	l.reads++
-	n, err := epoll.Read(so.fd, l.input)
+	input := so.client.Room()
+	if input == nil {
+		input = l.input
+	}
+	n, err := epoll.Read(so.fd, input)
 	switch {
 	case n > 0:
 		so.markActive()
-		so.serve(l.input[:n])
+		so.serve(input[:n])
 	case err == nil:
 		so.drained = true
 	case !errors.Is(err, unix.EAGAIN):
@@ -115,12 +119,12 @@ func (so *socket) serve(input []byte) {
 	}
 }
 
-// deliver sends what it can of out, and queues the rest. If owned is set, the
-// socket may keep out's array.
-func (so *socket) deliver(out []byte, owned bool) {
+// deliver sends what it can of out, and queues the rest. If mayKeep is set,
+// the socket may keep out's array rather than copy much of it, and reports that it did.
+func (so *socket) deliver(out []byte, mayKeep bool) (kept bool) {
 	so.undelivered = false
 	if so.closed {
-		return
+		return false
 	}
 	sent := 0
 	if len(so.queue) == 0 && so.server.e.Acknowledged(so.client.Position()) {
@@ -129,12 +133,14 @@ func (so *socket) deliver(out []byte, owned bool) {
 	}
 	switch {
 	case sent == len(out):
-	case owned:
+	case mayKeep && len(out)-sent > max(bytesPerDelivery, cap(out)/8):
 		so.enqueue(out, sent)
+		kept = true
 	default:
 		so.enqueue(bufpool.Append(nil, out[sent:]), 0)
 	}
 	so.settle()
+	return kept
 }
 
 func (so *socket) write(bytes []byte) int {
