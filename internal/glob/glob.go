@@ -98,3 +98,11 @@ func matchSpecial(pattern string, p int, c byte) (next int, ok bool) {
 	}
 	return min(p+1, len(pattern)), ok != negated
 }
+
+// Prefix returns the bytes with which every match of pattern starts.
+func Prefix(pattern []byte) []byte {
+	if i := strings.IndexAny(view(pattern), `*?[\`); i >= 0 {
+		return pattern[:i]
+	}
+	return pattern
+}

@@ -11,6 +11,7 @@
 package keyspace
 
 import (
+	"bytes"
 	"iter"
 	"math/bits"
 	"math/rand/v2"
@@ -176,14 +177,17 @@ func (k *Keyspace) Scan(db int, cursor uint64, count int, visit func(*cell.Cell)
 	return 0
 }
 
-// All yields every key of a database, expired ones too, for reading. The caller
-// holds everything.
-func (k *Keyspace) All(db int) iter.Seq[*cell.Cell] {
+// All yields every key of a database that starts with prefix, expired ones too, for
+// reading. The caller holds everything.
+func (k *Keyspace) All(db int, prefix []byte) iter.Seq[*cell.Cell] {
 	return func(yield func(*cell.Cell) bool) {
 		var c cell.Cell
 		for i := range k.shards {
 			store := k.Store(i, db)
-			for ref := range store.Table.All() {
+			for ref, record := range store.Table.All() {
+				if key, _ := store.Table.Key(record); !bytes.HasPrefix(key, prefix) {
+					continue
+				}
 				if store.Peek(&c, ref); !yield(&c) {
 					return
 				}

@@ -44,7 +44,7 @@ func TestWalkSeesOneMoment(t *testing.T) {
 		}
 		want, got := picture{}, picture{}
 		for db := range 2 {
-			for c := range k.All(db) {
+			for c := range k.All(db, nil) {
 				want.Save(0, db, c)
 			}
 		}

@@ -213,7 +213,7 @@ func (s *store) dump(meanwhile func()) string {
 	vfstest.Must(s.t, s.Engine.Exclusively(reader, func(c *engine.Call) error {
 		for db := range s.Engine.Keys.Databases() {
 			kinds := map[string]cell.Kind{}
-			for k := range s.Engine.Keys.All(db) {
+			for k := range s.Engine.Keys.All(db, nil) {
 				kinds[string(k.Key())] = k.Kind()
 			}
 			reader.DB = db

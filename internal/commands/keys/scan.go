@@ -61,7 +61,7 @@ func runScan(c *engine.Call) error {
 
 func runKeys(c *engine.Call) error {
 	mark, n := c.Reply.Begin(), 0
-	for k := range c.Engine().Keys.All(c.Client.DB) {
+	for k := range c.Engine().Keys.All(c.Client.DB, glob.Prefix(c.Args[1])) {
 		if glob.Match(c.Args[1], k.Key()) && !isExpired(c, k) {
 			c.Reply.Bulk(k.Key())
 			n++

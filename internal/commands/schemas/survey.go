@@ -21,7 +21,7 @@ func countVersions(c *engine.Call, s *schema.Schema) map[int]int {
 	if len(s.Versions) == 0 {
 		return counts
 	}
-	for k := range c.Engine().Keys.All(s.DB) {
+	for k := range c.Engine().Keys.All(s.DB, s.Prefix) {
 		if covers(c, s, k) {
 			n := s.VersionOf(c.Engine().JSON.Root(k))
 			if n > len(s.Versions) {
