@@ -207,8 +207,8 @@ func replyRegisters(c *engine.Call, k *cell.Cell) error {
 	if registers.Merge(k.Bytes()) != nil {
 		return errCorrupt
 	}
-	c.Reply.Array(len(registers))
-	for _, rank := range registers {
+	c.Reply.Array(hll.RegisterCount)
+	for _, rank := range registers.Ranks() {
 		c.Reply.Int(int(rank))
 	}
 	return makeDense(c, k)

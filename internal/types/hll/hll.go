@@ -99,6 +99,14 @@ func (s Sketch) raise(index int, rank uint8, maxSparseBytes int) (Sketch, bool, 
 	if !s.Dense() {
 		return s.raiseSparse(index, rank, maxSparseBytes)
 	}
+	rose := s.raiseDense(index, rank)
+	if rose {
+		s.MarkStale()
+	}
+	return s, rose, nil
+}
+
+func (s Sketch) raiseDense(index int, rank uint8) (rose bool) {
 	// A register spans two bytes at most, and the last one ends with the body.
 	at, shift := headerSize+index*rankBits/8, uint(index*rankBits%8)
 	if at == DenseSize-1 {
@@ -106,11 +114,10 @@ func (s Sketch) raise(index int, rank uint8, maxSparseBytes int) (Sketch, bool, 
 	}
 	pair := binary.LittleEndian.Uint16(s[at:])
 	if uint8(pair>>shift)&rankMask >= rank {
-		return s, false, nil
+		return false
 	}
 	binary.LittleEndian.PutUint16(s[at:], pair&^(rankMask<<shift)|uint16(rank)<<shift)
-	s.MarkStale()
-	return s, true, nil
+	return true
 }
 
 // ToDense returns s in the dense encoding, reusing its memory if that is enough.

@@ -26,11 +26,11 @@ func TestSelfTest(t *testing.T) {
 }
 
 // drawSketch returns a sketch and the registers that it should hold.
-func drawSketch(t *rapid.T) (Sketch, *Registers) {
+func drawSketch(t *rapid.T) (Sketch, *[RegisterCount]uint8) {
 	limit := rapid.SampledFrom([]int{0, 40, 3000}).Draw(t, "limit")
 	indexes := rapid.OneOf(rapid.IntRange(0, 40), rapid.IntRange(0, RegisterCount-1), rapid.Just(RegisterCount-1))
 	ranks := rapid.Uint8Range(1, rapid.SampledFrom([]uint8{2, maxSparseRank, maxRank}).Draw(t, "top"))
-	s, model := AppendEmpty(nil), new(Registers)
+	s, model := AppendEmpty(nil), new([RegisterCount]uint8)
 	for range rapid.IntRange(0, 200).Draw(t, "updates") {
 		index, rank := indexes.Draw(t, "index"), ranks.Draw(t, "rank")
 		next, rose, err := s.raise(index, rank, limit)
@@ -42,13 +42,17 @@ func drawSketch(t *rapid.T) (Sketch, *Registers) {
 	return s, model
 }
 
-func checkSketch(t *rapid.T, s Sketch, want *Registers) {
+func checkSketch(t *rapid.T, s Sketch, want *[RegisterCount]uint8) {
 	var got Registers
-	if err := got.Merge(s); err != nil || !s.Valid() || got != *want {
+	if err := got.Merge(s); err != nil || !s.Valid() || got.Ranks() != *want {
 		t.Fatalf("registers differ from the model (error %v)", err)
 	}
-	if count, err := s.Count(); err != nil || count != want.Count() {
-		t.Fatalf("Count = %d, %v; want %d", count, err, want.Count())
+	var h histogram
+	for _, rank := range want {
+		h[rank]++
+	}
+	if count, err := s.Count(); err != nil || count != h.estimate() || got.Count() != count {
+		t.Fatalf("Count = %d, %v, and %d for the registers; want %d", count, err, got.Count(), h.estimate())
 	}
 }
 
@@ -57,11 +61,11 @@ func TestUpdatesAndUnionsMatchModel(t *testing.T) {
 		a, want := drawSketch(t)
 		b, other := drawSketch(t)
 		checkSketch(t, a, want)
-		union := *want
+		var union Registers
 		for i := range want {
 			want[i] = max(want[i], other[i])
 		}
-		if err := union.Merge(b); err != nil {
+		if err := errors.Join(union.Merge(a), union.Merge(b)); err != nil {
 			t.Fatal(err)
 		}
 		merged, err := union.Overwrite(a, b.Dense(), 3000)

@@ -3,49 +3,85 @@ package hll
 import (
 	"encoding/binary"
 	"math"
-	"slices"
 )
 
-// Registers is an unpacked sketch, one byte per register, in which several
-// sketches are united. The zero value is empty.
-type Registers [RegisterCount]uint8
-
-// groupSize is the number of dense bytes that hold eight registers.
-const groupSize = rankBits
-
-// loadGroup returns the eight packed registers of group i of a dense sketch.
-// It reads two bytes early rather than late, where the header provides them.
-func (s Sketch) loadGroup(i int) uint64 {
-	return binary.LittleEndian.Uint64(s[headerSize-2+i*groupSize:]) >> 16
+// Registers is where sketches are united. The zero value is empty.
+type Registers struct {
+	packed [DenseSize]byte // Laid out as a dense sketch, whose header goes unused.
+	used   bool
 }
 
-// spread moves eight packed registers into one byte each.
-func spread(x uint64) uint64 {
-	x = x&0xffffff | x>>24<<32
-	x = x&0x00000fff00000fff | x<<4&0x0fff00000fff0000
-	return x&0x003f003f003f003f | x<<2&0x3f003f003f003f00
+// Dense bodies are read in groups of eight registers, and blocks of eight groups.
+const (
+	groupBytes     = rankBits
+	blockBytes     = 8 * groupBytes
+	blockRegisters = 64
+	blocks         = RegisterCount / blockRegisters
+
+	// groupTops is the top bit of each register in a group.
+	groupTops = 0x820820820820 << 16
+)
+
+// A block starts two bytes early, so that each of its groups ends a whole word.
+type block [2 + blockBytes]byte
+
+func (s Sketch) block(i int) *block { return (*block)(s[headerSize-2+i*blockBytes:]) }
+
+// group returns a word whose top 48 bits are the registers of group i.
+func (b *block) group(i int) uint64 { return binary.LittleEndian.Uint64(b[i*groupBytes:]) }
+
+func (b *block) isEmpty() bool {
+	word := func(i int) uint64 { return binary.LittleEndian.Uint64(b[2+8*i:]) }
+	return word(0)|word(1)|word(2)|word(3)|word(4)|word(5) == 0
 }
 
-// gather undoes spread.
-func gather(x uint64) uint64 {
-	x = x&0x003f003f003f003f | x&0x3f003f003f003f00>>2
-	x = x&0x00000fff00000fff | x&0x0fff00000fff0000>>4
-	return x&0xffffff | x>>32<<24
+func (b *block) setGroup(i int, group uint64) {
+	binary.LittleEndian.PutUint32(b[2+i*groupBytes:], uint32(group>>16))
+	binary.LittleEndian.PutUint16(b[6+i*groupBytes:], uint16(group>>48))
+}
+
+// highest returns the higher of each two registers of two groups.
+func highest(a, b uint64) uint64 {
+	// No register borrows from the next: its top bit is set beforehand, and stays
+	// set where the lower bits in a are at least those in b.
+	const lows = 0x7df7df7df7df << 16
+	atLeast, differ := (a|groupTops)-b&lows, a^b
+	tops := (atLeast ^ (atLeast^a)&differ) & groupTops
+	return b ^ differ&(tops<<1-tops>>(rankBits-1))
+}
+
+// Ranks returns the rank of each register.
+func (r *Registers) Ranks() (ranks [RegisterCount]uint8) {
+	for i := range ranks {
+		group := Sketch(r.packed[:]).block(i / blockRegisters).group(i / 8 % 8)
+		ranks[i] = uint8(group>>(16+i%8*rankBits)) & rankMask
+	}
+	return ranks
 }
 
 // Merge raises each register to its rank in s.
 func (r *Registers) Merge(s Sketch) error {
-	if !s.Dense() {
+	used := r.used
+	r.used = true
+	switch {
+	case !s.Dense():
 		return r.mergeSparse(s)
+	case !used:
+		copy(r.packed[headerSize:], s[headerSize:])
+		return nil
 	}
-	const tops = 0x8080808080808080
-	for i := range RegisterCount / 8 {
-		word := r[i*8 : i*8+8]
-		ours, theirs := binary.LittleEndian.Uint64(word), spread(s.loadGroup(i))
-		// A byte of the difference keeps its top bit where ours is the higher.
-		difference := (ours | tops) - theirs
-		higher := difference & tops
-		binary.LittleEndian.PutUint64(word, theirs+difference&(higher-higher>>7))
+	// From the end, since a group's word overlaps the one before, and reading
+	// across a recent write stalls.
+	for i := blocks - 1; i >= 0; i-- {
+		ours, theirs := Sketch(r.packed[:]).block(i), s.block(i)
+		ours.setGroup(7, highest(ours.group(7), theirs.group(7)))
+		ours.setGroup(6, highest(ours.group(6), theirs.group(6)))
+		ours.setGroup(5, highest(ours.group(5), theirs.group(5)))
+		ours.setGroup(4, highest(ours.group(4), theirs.group(4)))
+		ours.setGroup(3, highest(ours.group(3), theirs.group(3)))
+		ours.setGroup(2, highest(ours.group(2), theirs.group(2)))
+		ours.setGroup(1, highest(ours.group(1), theirs.group(1)))
+		ours.setGroup(0, highest(ours.group(0), theirs.group(0)))
 	}
 	return nil
 }
@@ -55,15 +91,24 @@ func (r *Registers) Merge(s Sketch) error {
 func (r *Registers) Overwrite(s Sketch, dense bool, maxSparseBytes int) (Sketch, error) {
 	s.MarkStale()
 	for i := 0; !dense && !s.Dense(); i++ {
-		if i == RegisterCount {
+		if i == blocks {
 			return s, nil
 		}
-		if r[i] == 0 {
+		b := Sketch(r.packed[:]).block(i)
+		if b.isEmpty() {
 			continue
 		}
-		var err error
-		if s, _, err = s.raiseSparse(i, r[i], maxSparseBytes); err != nil {
-			return s, err
+		for group := range 8 {
+			index := i*blockRegisters + group*8
+			for ranks := b.group(group) >> 16; ranks != 0; ranks, index = ranks>>rankBits, index+1 {
+				if ranks&rankMask == 0 {
+					continue
+				}
+				var err error
+				if s, _, err = s.raise(index, uint8(ranks&rankMask), maxSparseBytes); err != nil {
+					return s, err
+				}
+			}
 		}
 	}
 	return r.overwriteDense(s), nil
@@ -71,42 +116,26 @@ func (r *Registers) Overwrite(s Sketch, dense bool, maxSparseBytes int) (Sketch,
 
 // overwriteDense replaces the body of s with r in the dense encoding.
 func (r *Registers) overwriteDense(s Sketch) Sketch {
-	s = slices.Grow(s[:headerSize], DenseSize-headerSize)[:DenseSize]
 	s[encodingAt] = encodingDense
-	for i := range RegisterCount / 8 {
-		packed := gather(binary.LittleEndian.Uint64(r[i*8:]))
-		group := s[headerSize+i*groupSize:][:groupSize]
-		binary.LittleEndian.PutUint32(group, uint32(packed))
-		binary.LittleEndian.PutUint16(group[4:], uint16(packed>>32))
-	}
-	return s
+	return append(s[:headerSize], r.packed[headerSize:]...)
 }
 
 // Count estimates the number of distinct elements in r.
-func (r *Registers) Count() uint64 {
-	var h histogram
-	for i := 0; i < RegisterCount; i += 8 {
-		h.add(binary.LittleEndian.Uint64(r[i:]))
-	}
-	return h.estimate()
-}
+func (r *Registers) Count() uint64 { return Sketch(r.packed[:]).countDense() }
 
 // Count estimates the number of distinct elements in s, ignoring the cache.
 func (s Sketch) Count() (uint64, error) {
-	var h histogram
 	if s.Dense() {
-		for i := range RegisterCount / 8 {
-			h.add(spread(s.loadGroup(i)))
-		}
-		return h.estimate(), nil
+		return s.countDense(), nil
 	}
+	var h histogram
 	covered := 0
 	for body := s[headerSize:]; len(body) > 0; {
 		rank, span, size := decodeRun(body)
 		if covered += span; size == 0 || covered > RegisterCount {
 			return 0, ErrCorrupt
 		}
-		h[0][rank] += uint32(span)
+		h[rank] += uint32(span)
 		body = body[size:]
 	}
 	if covered < RegisterCount {
@@ -115,42 +144,86 @@ func (s Sketch) Count() (uint64, error) {
 	return h.estimate(), nil
 }
 
-// histogram counts registers by rank. Neighbours often share a rank, so they
-// go to separate rows, where their increments do not wait for each other.
-type histogram [8][rankMask + 1]uint32
+// A tally sums registers in one word, which is exact while all ranks are below 32:
+//
+//	tally = empty:16 sum:48
+//
+// The sum is of 2^-rank over the registers that are not empty, in units of 2^-32.
+const (
+	tallyEmpty = 1 << 48
+	tallyUnit  = 1 << 32
+	pairMask   = 1<<(2*rankBits) - 1
+)
 
-// add counts the eight registers in the bytes of word.
-func (h *histogram) add(word uint64) {
-	h[0][word&rankMask]++
-	h[1][word>>8&rankMask]++
-	h[2][word>>16&rankMask]++
-	h[3][word>>24&rankMask]++
-	h[4][word>>32&rankMask]++
-	h[5][word>>40&rankMask]++
-	h[6][word>>48&rankMask]++
-	h[7][word>>56&rankMask]++
+// pairTallies is the constant tally of each two packed registers.
+var pairTallies = func() (tallies [pairMask + 1]uint64) {
+	for pair := range tallies {
+		for _, rank := range [2]int{pair & rankMask, pair >> rankBits} {
+			if rank == 0 {
+				tallies[pair] += tallyEmpty
+			} else {
+				tallies[pair] += tallyUnit >> rank
+			}
+		}
+	}
+	return tallies
+}()
+
+func tallyGroup(group uint64) uint64 {
+	return pairTallies[group>>16&pairMask] + pairTallies[group>>28&pairMask] + pairTallies[group>>40&pairMask] + pairTallies[group>>52]
 }
 
-func (h *histogram) total(rank int) float64 {
-	var n uint32
-	for row := range h {
-		n += h[row][rank]
+func (s Sketch) countDense() uint64 {
+	var tally, seen uint64
+	for i := range blocks {
+		b := s.block(i)
+		if b.isEmpty() {
+			tally += blockRegisters * tallyEmpty
+			continue
+		}
+		g0, g1, g2, g3 := b.group(0), b.group(1), b.group(2), b.group(3)
+		tally += tallyGroup(g0) + tallyGroup(g1) + tallyGroup(g2) + tallyGroup(g3)
+		seen |= g0 | g1 | g2 | g3
+		g0, g1, g2, g3 = b.group(4), b.group(5), b.group(6), b.group(7)
+		tally += tallyGroup(g0) + tallyGroup(g1) + tallyGroup(g2) + tallyGroup(g3)
+		seen |= g0 | g1 | g2 | g3
 	}
-	return float64(n)
+	if seen&groupTops != 0 { // It takes billions of elements to make this likely.
+		return s.denseHistogram().estimate()
+	}
+	return estimate(float64(tally%tallyEmpty)/tallyUnit, float64(tally/tallyEmpty))
+}
+
+// histogram counts registers by rank.
+type histogram [rankMask + 1]uint32
+
+func (s Sketch) denseHistogram() (h histogram) {
+	for i := range RegisterCount / 8 {
+		group := s.block(i / 8).group(i % 8)
+		for shift := 16; shift < 64; shift += rankBits {
+			h[group>>shift&rankMask]++
+		}
+	}
+	return h
+}
+
+func (h histogram) estimate() uint64 {
+	sum := RegisterCount * tau(1-float64(h[maxRank])/RegisterCount)
+	for rank := maxRank - 1; rank > 0; rank-- {
+		sum = (sum + float64(h[rank])) / 2
+	}
+	return estimate(sum, float64(h[0]))
 }
 
 // estimate is the improved raw estimator of Otmar Ertl, "New cardinality
-// estimation algorithms for HyperLogLog sketches" (2017).
-func (h *histogram) estimate() uint64 {
+// estimation algorithms for HyperLogLog sketches" (2017), given the sum of 2^-rank
+// over the registers that are not empty, and the number of the others.
+func estimate(sum, empty float64) uint64 {
 	const (
 		m     = float64(RegisterCount)
 		alpha = 1 / (2 * math.Ln2)
 	)
-	z := m * tau(1-h.total(maxRank)/m)
-	for rank := maxRank - 1; rank > 0; rank-- {
-		z = (z + h.total(rank)) / 2
-	}
-	z += m * sigma(h.total(0)/m)
+	z := sum + m*sigma(empty/m)
 	count := math.Round(alpha * m * m / z)
 	if count >= math.MaxInt64 { // Only forged registers get here.
 		return math.MaxInt64

@@ -14,7 +14,7 @@ func SelfTest() error {
 		maxSparseBytes = 3000
 	)
 	tolerance := 6 * 1.04 / math.Sqrt(RegisterCount)
-	var want Registers
+	var want [RegisterCount]uint8
 	sketch := AppendEmpty(nil)
 	var element [8]byte
 	for n, checkAt := 1, 1; n <= elements; n++ {
@@ -33,7 +33,7 @@ func SelfTest() error {
 		if err := got.Merge(sketch); err != nil {
 			return err
 		}
-		if got != want {
+		if got.Ranks() != want {
 			return fmt.Errorf("registers differ after %d elements", n)
 		}
 		if count := got.Count(); math.Abs(float64(count)-float64(n)) > math.Ceil(tolerance*float64(n)) {

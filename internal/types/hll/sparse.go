@@ -141,29 +141,18 @@ func (s Sketch) joinRuns(at int) Sketch {
 	return s
 }
 
-// mergeSparse is Merge for a sparse sketch. Runs of the two short kinds come in
-// no order that a processor could predict, so it treats them alike.
+// mergeSparse is Merge for a sparse sketch.
 func (r *Registers) mergeSparse(s Sketch) error {
 	first := 0
-	for at := headerSize; at < len(s); at++ {
-		op := s[at]
-		if uint(first) >= RegisterCount {
+	for body := s[headerSize:]; len(body) > 0; {
+		rank, span, size := decodeRun(body)
+		if size == 0 || first+span > RegisterCount {
 			return ErrCorrupt
 		}
-		if op&(ranksTag|longZerosTag) == longZerosTag {
-			if at++; at == len(s) {
-				return ErrCorrupt
-			}
-			first += int(op&^longZerosTag)<<8 | int(s[at]) + 1
-			continue
+		for i := 0; rank > 0 && i < span; i++ {
+			Sketch(r.packed[:]).raiseDense(first+i, rank)
 		}
-		isRank := uint8(int8(op) >> 7) // All bits set, or none.
-		rank, more := (op>>2&(maxSparseRank-1)+1)&isRank, op&(maxShortZeros-1)&^(0x3c&isRank)
-		r[first] = uint8(max(int(r[first]), int(rank)))
-		for i := first + 1; i <= min(first+int(more&isRank), RegisterCount-1); i++ {
-			r[i] = max(r[i], rank)
-		}
-		first += int(more) + 1
+		first, body = first+span, body[size:]
 	}
 	if first != RegisterCount {
 		return ErrCorrupt
