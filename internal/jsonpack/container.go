@@ -3,6 +3,7 @@ package jsonpack
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 )
 
 // Open appends room for a container's header. The caller appends the children
@@ -119,6 +120,9 @@ func ChildOffset(v []byte, position int) int {
 func AppendName(names, name []byte) []byte {
 	return append(binary.AppendUvarint(names, uint64(len(name))), name...)
 }
+
+// NameSize returns how many bytes AppendName adds.
+func NameSize(name []byte) int { return (bits.Len(uint(len(name))|1)+6)/7 + len(name) }
 
 // NextName splits a list of names after its first.
 func NextName(names []byte) (name, rest []byte) {

@@ -203,3 +203,7 @@ func AppendLink(dst []byte, node uint32) []byte {
 
 // LinkTarget returns the node that the link v refers to.
 func LinkTarget(v []byte) uint32 { return binary.LittleEndian.Uint32(v[1:]) }
+
+// HasOneForm reports whether a value with this tag is a scalar of a fixed size. Two
+// such values of one kind are equal only if their bytes are, 0.0 and -0.0 aside.
+func HasOneForm(tag byte) bool { return tag < TagLink }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/trellis-store/trellis/internal/engine"
-	"github.com/trellis-store/trellis/internal/jsonpath"
 	"github.com/trellis-store/trellis/internal/types/json"
 )
 
@@ -149,13 +148,7 @@ func runArrIndex(r request) error {
 			to = length
 		}
 		if length > 0 && from < to {
-			array.ChildrenFrom(from, func(step jsonpath.Step, element json.Value) bool {
-				identical, steps := json.Identical(element, wanted)
-				if work += steps; identical {
-					found = step.Index
-				}
-				return found < 0 && step.Index+1 < to
-			})
+			found, work = array.Index(wanted, from, to)
 		}
 		r.Reply.Int(found)
 		return work

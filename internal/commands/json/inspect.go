@@ -163,7 +163,7 @@ func runDebugMemory(r request) error {
 		return err
 	case root.Exists():
 		return r.showMatches(root, path, r.isLegacy(3), inspection{target: anything}, func(r request, v json.Value) int {
-			size := v.Size()
+			size := root.SizeOf(v)
 			r.Reply.Int(size)
 			return size
 		})

@@ -10,6 +10,9 @@ import (
 
 // Check verifies the invariants in the package comment that concern one document.
 func (d *Doc) Check() error {
+	if root := d.Root(); root.SizeOf(root) != root.Size() {
+		return fmt.Errorf("the nodes add up to %d bytes, the values to %d", root.SizeOf(root), root.Size())
+	}
 	if !d.attached {
 		return d.checkRun(d.cell.Bytes(), maxRun, nil)
 	}

@@ -288,7 +288,30 @@ func (v Value) Size() int {
 	for step, child := range v.Children {
 		size += child.Size()
 		if step.Name != nil && v.packed[0] != jsonpack.TagShapedObject {
-			size += 1 + len(step.Name)
+			size += jsonpack.NameSize(step.Name)
+		}
+	}
+	return size
+}
+
+// SizeOf is part.Size for a part of the document whose root is v. For the root
+// itself it adds up the nodes, without looking into them.
+func (v Value) SizeOf(part Value) int {
+	if &part.packed[0] != &v.packed[0] {
+		return part.Size()
+	}
+	// A container's header is as long as the link that stands for it.
+	size := jsonpack.Size(v.packed)
+	for _, n := range v.source.nodes {
+		switch {
+		case n.array != nil:
+			size += n.array.bytes
+		case n.object != nil:
+			size += n.object.Bytes()
+		case n.box != 0:
+			if box := v.source.arena.View(n.box); &box[0] != &v.packed[0] {
+				size += jsonpack.Size(box) - jsonpack.HeaderSize
+			}
 		}
 	}
 	return size
