@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/trellis-store/trellis/internal/keysort"
+	"github.com/trellis-store/trellis/internal/mem"
 	"github.com/trellis-store/trellis/internal/table"
 )
 
@@ -50,12 +51,18 @@ func (v *View) Lookup(entries []Entry, scores []float64) {
 		hashes[i] = table.Hash(e.Member)
 		l.members.PrefetchBucket(hashes[i])
 	}
+	var likely [LookupBatch]mem.Ref
 	for i := range entries {
-		l.members.PrefetchRecord(hashes[i])
+		likely[i] = l.members.PrefetchRecord(hashes[i])
 	}
 	for i, e := range entries {
 		scores[i] = math.NaN()
-		if ref, record, _ := l.members.Find(e.Member, hashes[i]); ref != 0 {
+		if likely[i] == 0 {
+			continue
+		}
+		if member, score := l.entry(likely[i]); string(member) == string(e.Member) {
+			scores[i] = score
+		} else if ref, record, _ := l.members.Find(e.Member, hashes[i]); ref != 0 {
 			scores[i] = loadScore(record)
 		}
 	}

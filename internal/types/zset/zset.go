@@ -102,6 +102,16 @@ type Entry struct {
 // AppendRange appends the members with ranks from..to, exclusive, as views.
 func (v View) AppendRange(dst []Entry, from, to int) []Entry {
 	dst = slices.Grow(dst, to-from)
+	if l := v.large; l != nil {
+		for from < to {
+			items := l.batch(from, to, false)
+			for from += len(items) / itemBytes; len(items) > 0; items = items[itemBytes:] {
+				member, score := l.entry(loadRef(items))
+				dst = append(dst, Entry{member, score})
+			}
+		}
+		return dst
+	}
 	for member, score := range v.Range(from, to, false) {
 		dst = append(dst, Entry{member, score})
 	}
@@ -147,16 +157,22 @@ func Extend(c *cell.Cell, part []Entry, capacity int) {
 }
 
 func (l *large) appendAll(entries []Entry) {
-	var hashes [batchSize]uint64
-	for batch := range slices.Chunk(entries, batchSize) {
-		for i, e := range batch {
-			hashes[i] = table.Hash(e.Member)
-			l.members.PrefetchBucket(hashes[i])
+	l.order.AppendAll(&l.arena, func(yield func([]byte) bool) {
+		var hashes [batchSize]uint64
+		var item [itemBytes]byte
+		for batch := range slices.Chunk(entries, batchSize) {
+			for i, e := range batch {
+				hashes[i] = table.Hash(e.Member)
+				l.members.PrefetchBucket(hashes[i])
+			}
+			for i, e := range batch {
+				item = makeItem(keysort.FloatKey(e.Score), l.addRecord(e.Member, hashes[i], e.Score))
+				if !yield(item[:]) {
+					return
+				}
+			}
 		}
-		for i, e := range batch {
-			l.append(e.Member, hashes[i], e.Score)
-		}
-	}
+	})
 }
 
 // Copy makes dst a copy of the set that v reads.
