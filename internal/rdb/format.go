@@ -3,7 +3,6 @@ package rdb
 import (
 	"errors"
 	"fmt"
-	"hash/crc64"
 )
 
 // Vendor is the program whose numbering of types and versions applies.
@@ -204,11 +203,3 @@ type UnsupportedError struct {
 }
 
 func (e *UnsupportedError) Error() string { return e.What }
-
-// jonesTable is for the Jones polynomial, reflected.
-var jonesTable = crc64.MakeTable(0x95AC9329AC4BC9B5)
-
-// updateChecksum extends Redis's CRC-64, which unlike Go's inverts nothing.
-func updateChecksum(sum uint64, b []byte) uint64 {
-	return ^crc64.Update(^sum, jonesTable, b)
-}

@@ -4,8 +4,10 @@ import (
 	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/mem"
 	"github.com/trellis-store/trellis/internal/table"
+	"github.com/trellis-store/trellis/internal/types/hash"
 	"github.com/trellis-store/trellis/internal/types/json"
 	"github.com/trellis-store/trellis/internal/types/list"
+	"github.com/trellis-store/trellis/internal/types/set"
 	"github.com/trellis-store/trellis/internal/types/zset"
 )
 
@@ -20,11 +22,32 @@ func Copy(dst, src *cell.Cell) error {
 		list.Copy(dst, list.Read(src))
 	case kind == cell.ZSet:
 		zset.Copy(dst, zset.Read(src))
+	case kind == cell.Hash:
+		hash.Copy(dst, src)
+	case kind == cell.Set:
+		set.Copy(dst, src)
 	default:
 		codec := Codec{Loader: Loader{Trusted: true}}
 		_, err := codec.Load(dst, codec.Append(nil, Of(src)))
 		return err
 	}
+	return nil
+}
+
+// Replace gives dst, which may exist, a copy of the value and time to live of src,
+// another key. After an error dst is as it was.
+func Replace(dst, src *cell.Cell) error {
+	if src.Kind() != cell.JSON && src.Object() == nil {
+		copy(dst.ResetExpiring(src.Kind(), len(src.Bytes()), src.ExpireAtMs()), src.Bytes())
+		return nil
+	}
+	draft := NewDraft(dst.Heap(), dst.Hooks())
+	defer draft.Discard()
+	if err := Copy(&draft.Cell, src); err != nil {
+		return err
+	}
+	draft.SetExpireAtMs(src.ExpireAtMs())
+	draft.MoveTo(dst)
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"sync"
 
 	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/engine"
@@ -17,19 +18,51 @@ import (
 )
 
 // Install registers the family.
-func Install(e *engine.Engine) { e.Register(engine.GroupGeneric, specs...) }
+func Install(e *engine.Engine) {
+	f := &family{workspaces: sync.Pool{New: func() any { return new(workspace) }}}
+	e.Register(engine.GroupGeneric, f.specs()...)
+}
 
-var specs = []engine.Spec{
-	{Name: "COPY", Arity: -3, Flags: engine.Write | engine.DenyOOM, Run: runCopy,
-		Keys: []engine.KeySpec{engine.KeyAt(1, engine.Reveal), engine.KeyAt(2, engine.Modify)},
-		Doc: engine.Doc{Summary: "Give another key the same value and time to live.",
-			Syntax: "source destination [DB destination-db] [REPLACE]", Since: "6.2.0", Cost: "O(size of the value)"}},
-	{Name: "DUMP", Arity: 2, Flags: engine.ReadOnly, Keys: engine.ReadsKey, Run: runDump,
-		Doc: engine.Doc{Summary: "Encode a value for RESTORE, here or on the server that rdb-target names.",
-			Syntax: "key", Since: "2.6.0", Cost: "O(size of the value)"}},
-	{Name: "RESTORE", Arity: -4, Flags: engine.Write | engine.DenyOOM, Keys: engine.WritesKey, ACL: engine.CatDangerous, Run: runRestore,
-		Doc: engine.Doc{Summary: "Create a key from what DUMP gave in Trellis, Redis or Valkey.",
-			Syntax: "key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]", Since: "2.6.0", Cost: "O(size of the value)"}},
+// family is what the commands of one engine share.
+type family struct {
+	workspaces sync.Pool
+}
+
+// A workspace holds the buffers of DUMP and RESTORE between commands.
+type workspace struct {
+	encoder rdb.Encoder
+	decoder rdb.Decoder
+	loader  values.Loader
+}
+
+// maxKeptPayload is the size past which a payload's workspace is not kept.
+const maxKeptPayload = 1 << 20
+
+func (f *family) borrow() *workspace {
+	w, _ := f.workspaces.Get().(*workspace)
+	return w
+}
+
+func (f *family) giveBack(w *workspace, payload []byte) {
+	if len(payload) <= maxKeptPayload {
+		w.decoder.ResetBytes(nil, rdb.Native())
+		f.workspaces.Put(w)
+	}
+}
+
+func (f *family) specs() []engine.Spec {
+	return []engine.Spec{
+		{Name: "COPY", Arity: -3, Flags: engine.Write | engine.DenyOOM, Run: runCopy,
+			Keys: []engine.KeySpec{engine.KeyAt(1, engine.Reveal), engine.KeyAt(2, engine.Modify)},
+			Doc: engine.Doc{Summary: "Give another key the same value and time to live.",
+				Syntax: "source destination [DB destination-db] [REPLACE]", Since: "6.2.0", Cost: "O(size of the value)"}},
+		{Name: "DUMP", Arity: 2, Flags: engine.ReadOnly, Keys: engine.ReadsKey, Run: f.runDump,
+			Doc: engine.Doc{Summary: "Encode a value for RESTORE, here or on the server that rdb-target names.",
+				Syntax: "key", Since: "2.6.0", Cost: "O(size of the value)"}},
+		{Name: "RESTORE", Arity: -4, Flags: engine.Write | engine.DenyOOM, Keys: engine.WritesKey, ACL: engine.CatDangerous, Run: f.runRestore,
+			Doc: engine.Doc{Summary: "Create a key from what DUMP gave in Trellis, Redis or Valkey.",
+				Syntax: "key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]", Since: "2.6.0", Cost: "O(size of the value)"}},
+	}
 }
 
 const (
@@ -67,20 +100,16 @@ func runCopy(c *engine.Call) (err error) {
 	if err := c.Admit(db, c.Args[2], from); err != nil {
 		return err
 	}
-	draft := values.NewDraft(to.Heap(), to.Hooks())
-	defer draft.Discard()
-	if err := values.Copy(&draft.Cell, from); err != nil {
+	if err := values.Replace(to, from); err != nil {
 		return err
 	}
-	draft.SetExpireAtMs(from.ExpireAtMs())
-	draft.SetAccess(to.FirstAccess)
-	draft.MoveTo(to)
+	to.SetAccess(to.FirstAccess)
 	c.ChangedIn(db, to, engine.ClassGeneric, "copy_to")
 	c.Reply.Flag(true)
 	return nil
 }
 
-func runDump(c *engine.Call) error {
+func (f *family) runDump(c *engine.Call) error {
 	k := c.Open(c.Client.DB, c.Args[1], engine.ToRead)
 	if !k.Exists() {
 		c.Reply.Null()
@@ -88,10 +117,11 @@ func runDump(c *engine.Call) error {
 	}
 	target := c.Engine().Config.RDBTarget.String()
 	format, _ := rdb.Target(target)
-	var e rdb.Encoder
-	e.ResetBytes(nil, format)
-	values.Encode(&e, values.Of(k))
-	payload, err := e.Payload()
+	w := f.borrow()
+	w.encoder.ResetBytes(w.encoder.Bytes()[:0], format)
+	values.Encode(&w.encoder, values.Of(k))
+	payload, err := w.encoder.Payload()
+	defer f.giveBack(w, payload)
 	if err != nil {
 		return resp.Errorf("ERR cannot dump the key for rdb-target %s: %v", target, err)
 	}
@@ -157,7 +187,7 @@ func (o restoreOptions) stamp(c *engine.Call) uint32 {
 	}
 }
 
-func runRestore(c *engine.Call) error {
+func (f *family) runRestore(c *engine.Call) error {
 	o, err := parseRestoreOptions(c)
 	if err != nil {
 		return err
@@ -173,7 +203,7 @@ func runRestore(c *engine.Call) error {
 	}
 	draft := values.NewDraft(k.Heap(), k.Hooks())
 	defer draft.Discard()
-	if err := loadPayload(c, &draft.Cell, payload); err != nil {
+	if err := f.loadPayload(c, &draft.Cell, payload); err != nil {
 		return err
 	}
 	if err := c.Admit(c.Client.DB, key, &draft.Cell); err != nil {
@@ -195,14 +225,16 @@ func runRestore(c *engine.Call) error {
 	return nil
 }
 
-func loadPayload(c *engine.Call, k *cell.Cell, payload []byte) error {
-	var d rdb.Decoder
+func (f *family) loadPayload(c *engine.Call, k *cell.Cell, payload []byte) error {
+	w := f.borrow()
+	defer f.giveBack(w, payload)
+	d := &w.decoder
 	if d.ResetPayload(payload) != nil {
 		return resp.ErrBadPayload
 	}
 	t, err := d.ReadType()
 	if err == nil {
-		err = new(values.Loader).Load(&d, t, k)
+		err = w.loader.Load(d, t, k)
 	}
 	if unsupported, ok := errors.AsType[*rdb.UnsupportedError](err); ok {
 		return resp.Errorf("%s: %v", errBadData, unsupported)

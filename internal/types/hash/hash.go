@@ -294,3 +294,16 @@ func Rewrite(c *cell.Cell, name, old, value []byte) {
 	}
 	set(c, name, value, KeepDeadline)
 }
+
+// Copy makes dst, a missing key, a copy of the hash in src, which is an Object.
+func Copy(dst, src *cell.Cell) {
+	v := Of(src)
+	dst.Expect(cell.Hash)
+	if v.timed != nil {
+		dst.SetObject(newTimed(dst, v.run.bytes, v.timed.dueMs))
+		return
+	}
+	l := newLarge(dst.Heap(), 0)
+	l.fields, l.dueMs = v.large.fields.Clone(&l.arena), v.large.dueMs
+	dst.SetObject(l)
+}

@@ -110,3 +110,11 @@ func Remove(c *cell.Cell, member []byte) bool {
 func (v View) packable() bool {
 	return v.each(func(member []byte) bool { return len(member) <= maxStringBytes })
 }
+
+// Copy makes dst, a missing key, a copy of the set in src, which is an Object.
+func Copy(dst, src *cell.Cell) {
+	l := newLarge(dst.Heap(), 0)
+	l.members = Of(src).large.members.Clone(&l.arena)
+	dst.Expect(cell.Set)
+	dst.SetObject(l)
+}
