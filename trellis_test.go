@@ -16,6 +16,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/trellis-store/trellis"
+	"github.com/trellis-store/trellis/internal/commands/commandtest"
 	"github.com/trellis-store/trellis/internal/invariants"
 )
 
@@ -38,15 +39,6 @@ func expect(t testing.TB, db *trellis.DB, want string, args ...any) {
 	t.Helper()
 	if got := db.Do(t.Context(), args...).String(); got != want {
 		t.Errorf("%v: got %q, want %q", args, got, want)
-	}
-}
-
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(10 * time.Second); !done(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("still waiting for %s", what)
-		}
 	}
 }
 
@@ -187,7 +179,7 @@ func TestCancelledPopsLoseNothing(t *testing.T) {
 		db.Do(t.Context(), "RPUSH", "queue", i)
 		time.Sleep(20 * time.Microsecond)
 	}
-	eventually(t, "all elements", func() bool { return popped.Load() == elements })
+	commandtest.Await(t, "all elements are popped", func() bool { return popped.Load() == elements })
 	expect(t, db, "(nil)", "BLPOP", "queue", 0.001)
 }
 
@@ -239,7 +231,7 @@ func TestCloseEndsEverything(t *testing.T) {
 	if kept.String() != "kept" {
 		t.Errorf("a result changed to %q", kept)
 	}
-	eventually(t, "goroutines to end", func() bool { return runtime.NumGoroutine() <= before })
+	commandtest.Await(t, "the goroutines end", func() bool { return runtime.NumGoroutine() <= before })
 }
 
 func TestGoRedisOverDial(t *testing.T) {

@@ -11,7 +11,11 @@ import (
 
 func TestKeysExpireWhenTheClockMoves(t *testing.T) {
 	server, ctx := trellistest.Start(t), t.Context()
-	client := redis.NewClient(&redis.Options{Addr: server.Addr()})
+	options, err := redis.ParseURL(server.URL())
+	if err != nil || options.Addr != server.Addr() {
+		t.Fatalf("%s does not lead to %s: %v", server.URL(), server.Addr(), err)
+	}
+	client := redis.NewClient(options)
 	defer func() { _ = client.Close() }()
 	if err := client.Set(ctx, "session", "ada", time.Hour).Err(); err != nil {
 		t.Fatal(err)

@@ -126,7 +126,7 @@ func TestOrderedAgainstSlice(t *testing.T) {
 			item := slices.Concat(prefix, next())
 			want, _ := slices.BinarySearchFunc(model, item, bytes.Compare)
 			tree.PrefetchKey(a, Key(item))
-			c := tree.SearchBytes(a, item)
+			c := tree.searchBytes(a, item)
 			if c.Index() != want || c.Valid() != (want < len(model)) || c.Valid() && !bytes.Equal(c.Item(), model[want]) {
 				t.Fatalf("search ended at %d, want %d", c.Index(), want)
 			}
@@ -222,7 +222,7 @@ func BenchmarkSearch(b *testing.B) {
 	defer tree.Free(a)
 	search := func() int {
 		binary.BigEndian.PutUint64(item, r.Uint64())
-		c := tree.SearchBytes(a, item)
+		c := tree.searchBytes(a, item)
 		return c.Index()
 	}
 	for range 1_000_000 {
@@ -231,4 +231,9 @@ func BenchmarkSearch(b *testing.B) {
 	for b.Loop() {
 		search()
 	}
+}
+
+// searchBytes finds the first item that is not less than target.
+func (t *Tree) searchBytes(a *mem.Arena, target []byte) Cursor {
+	return t.Search(a, Key(target), func(item []byte) bool { return bytes.Compare(item, target) < 0 })
 }

@@ -1,7 +1,6 @@
 package btree
 
 import (
-	"bytes"
 	"encoding/binary"
 
 	"github.com/trellis-store/trellis/internal/mem"
@@ -37,12 +36,6 @@ func (t *Tree) SearchLeaf(a *mem.Arena, key uint64, tie Tie, before func(item []
 		}
 		n, total = e.child, e.count
 	}
-}
-
-// SearchBytes is Search for the first item that is not less than target, in a
-// tree ordered by [bytes.Compare].
-func (t *Tree) SearchBytes(a *mem.Arena, target []byte) Cursor {
-	return t.Search(a, Key(target), func(item []byte) bool { return bytes.Compare(item, target) < 0 })
 }
 
 // PrefetchKey starts loading the leaf in which a search for key is likely to

@@ -87,15 +87,3 @@ func (e *Engine) interestingKeys(db int) (keys [][]byte) {
 	}
 	return keys
 }
-
-// Interests counts, for INFO, the clients that are blocked, the keys that they
-// wait for, and the keys that are watched.
-func (e *Engine) Interests() (blockedClients, awaitedKeys, watchedKeys int) {
-	for i := range e.interests {
-		in := &e.interests[i]
-		in.mu.Lock()
-		awaitedKeys, watchedKeys = awaitedKeys+len(in.waiters), watchedKeys+len(in.watchers)
-		in.mu.Unlock()
-	}
-	return int(e.blocked.Load()), awaitedKeys, watchedKeys
-}

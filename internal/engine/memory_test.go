@@ -10,15 +10,6 @@ import (
 	"github.com/trellis-store/trellis/internal/config"
 )
 
-func await(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !condition(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
 func TestEveryPolicyKeepsTheLimit(t *testing.T) {
 	const limit, hotKeys = 2 << 20, 20
 	for i, policy := range config.EvictionPolicies[1:] {
@@ -70,8 +61,8 @@ func TestUpkeepExpiresAndCompacts(t *testing.T) {
 			s.Do("SET", strconv.Itoa(n), value, "EX", strconv.Itoa(10+1000*(n%10/9)))
 		}
 		s.Advance(time.Minute)
-		await(t, "the keys expire", func() bool { return s.Do("DBSIZE") == "(integer) 2000" })
-		await(t, "their memory is compacted", func() bool { return s.Engine.Keys.Space().Slack() < 3<<20 })
+		commandtest.Await(t, "the keys expire", func() bool { return s.Do("DBSIZE") == "(integer) 2000" })
+		commandtest.Await(t, "their memory is compacted", func() bool { return s.Engine.Keys.Space().Slack() < 3<<20 })
 		if got := s.Do("GET", "19999"); got != strconv.Quote(value) {
 			t.Fatalf("a surviving key holds %.20s", got)
 		}
@@ -100,5 +91,5 @@ func TestFlushLeavesNoSpans(t *testing.T) {
 		s.Do("SET", strconv.Itoa(n), strings.Repeat("v", n*20))
 	}
 	s.Do("FLUSHALL")
-	await(t, "the empty spans are freed", func() bool { return s.Engine.Keys.Space().Slack() <= 2<<20 })
+	commandtest.Await(t, "the empty spans are freed", func() bool { return s.Engine.Keys.Space().Slack() <= 2<<20 })
 }

@@ -3,6 +3,7 @@ package server_test
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -121,15 +122,6 @@ func (p *peer) expectEnd() int64 {
 	return n
 }
 
-func (s *site) await(what string, condition func() bool) {
-	s.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !condition(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			s.t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
 func bulk(value string) string { return "$" + strconv.Itoa(len(value)) + "\r\n" + value + "\r\n" }
 
 func TestRequestsArriveInPieces(t *testing.T) {
@@ -153,7 +145,7 @@ func TestBrokenFrameClosesOnlyItsConnection(t *testing.T) {
 func TestAnnouncedLengthsAllocateNothing(t *testing.T) {
 	withEachDriver(t, nil, func(t *testing.T, s *site) {
 		s.dial().send("*2000000000\r\n$500000000\r\nx")
-		s.await("the input is buffered", func() bool { return s.Engine.Buffered() > 0 })
+		commandtest.Await(t, "the input is buffered", func() bool { return s.Engine.Buffered() > 0 })
 		if n := s.Engine.Buffered(); n > 100 {
 			t.Fatalf("%d bytes buffered", n)
 		}
@@ -181,19 +173,19 @@ func TestReplyLimit(t *testing.T) {
 
 		const n = 2000
 		idler := s.dial().send(strings.Repeat("GET small\r\n", n))
-		s.await("the idler is closed", func() bool { return s.Engine.Connections.OutputLimitDisconnects.Load() == 1 })
+		commandtest.Await(t, "the idler is closed", func() bool { return s.Engine.Connections.OutputLimitDisconnects.Load() == 1 })
 		if got := idler.expectEnd(); got >= n*int64(len(small))/4 {
 			t.Fatalf("%d bytes were produced for a client that read nothing", got)
 		}
-		s.await("its buffers are freed", func() bool { return s.Engine.Buffered() == 0 })
+		commandtest.Await(t, "its buffers are freed", func() bool { return s.Engine.Buffered() == 0 })
 	})
 }
 
 func TestSlowSubscriberIsDropped(t *testing.T) {
-	withEachDriver(t, []string{"--client-subscriber-buffer-limit", "1mb"}, func(_ *testing.T, s *site) {
+	withEachDriver(t, []string{"--client-subscriber-buffer-limit", "1mb"}, func(t *testing.T, s *site) {
 		s.dial().send("SUBSCRIBE news\r\n").expect("*3\r\n" + bulk("subscribe") + bulk("news") + ":1\r\n")
 		message := strings.Repeat("m", 64<<10)
-		s.await("the subscriber is gone", func() bool { return s.Do("PUBLISH", "news", message) == "(integer) 0" })
+		commandtest.Await(t, "the subscriber is gone", func() bool { return s.Do("PUBLISH", "news", message) == "(integer) 0" })
 	})
 }
 
@@ -208,19 +200,17 @@ func TestInputLimit(t *testing.T) {
 func TestBlockedClientThatLeavesTakesNothing(t *testing.T) {
 	withEachDriver(t, nil, func(t *testing.T, s *site) {
 		blocked := func(n int) func() bool {
-			return func() bool {
-				clients, _, _ := s.Engine.Interests()
-				return clients == n
-			}
+			line := fmt.Sprintf(`\nblocked_clients:%d\r`, n)
+			return func() bool { return strings.Contains(s.Do("INFO", "clients"), line) }
 		}
 		leaver := s.dial().send("BLPOP jobs 0\r\n")
-		s.await("the first blocks", blocked(1))
+		commandtest.Await(t, "the first blocks", blocked(1))
 		stayer := s.dial().send("BLPOP jobs 0\r\nBLPOP jobs 0.01\r\nPING\r\n")
-		s.await("the second blocks", blocked(2))
+		commandtest.Await(t, "the second blocks", blocked(2))
 		if err := leaver.Close(); err != nil {
 			t.Fatal(err)
 		}
-		s.await("the first is gone", blocked(1))
+		commandtest.Await(t, "the first is gone", blocked(1))
 		s.Do("RPUSH", "jobs", "one")
 		stayer.expect("*2\r\n" + bulk("jobs") + bulk("one") + "*-1\r\n+PONG\r\n")
 	})

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/trellis-store/trellis/internal/commands/commandtest"
 )
 
 var external = flag.Bool("external", false, "also test the clients and tools that are not written in Go")
@@ -107,7 +109,7 @@ func TestPrometheusExporter(t *testing.T) {
 		_ = exporter.Wait() // It reports the signal.
 	})
 	var metrics []byte
-	eventually(t, func() bool {
+	commandtest.Await(t, "the exporter answers", func() bool {
 		response, err := http.Get("http://" + spare.Addr().String() + "/metrics")
 		if err == nil {
 			metrics = must(io.ReadAll(response.Body))(t)

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/trellis-store/trellis/internal/commands/commandtest"
 )
 
 func goRedis(t *testing.T, options *redis.Options) *redis.Client {
@@ -96,5 +98,5 @@ func TestGoRedisClientSideCache(t *testing.T) {
 	}
 	equal(t, must(writer.InfoMap(ctx, "stats").Result())(t)["Stats"]["keyspace_hits"], "1")
 	check(t, writer.Set(ctx, "k", "new", 0).Err())
-	eventually(t, func() bool { return cached.Get(ctx, "k").Val() == "new" })
+	commandtest.Await(t, "the cache is invalidated", func() bool { return cached.Get(ctx, "k").Val() == "new" })
 }

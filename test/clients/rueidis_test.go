@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/redis/rueidis"
+
+	"github.com/trellis-store/trellis/internal/commands/commandtest"
 )
 
 func openRueidis(t *testing.T, options rueidis.ClientOption) rueidis.Client {
@@ -40,5 +42,5 @@ func TestRueidisClientSideCache(t *testing.T) {
 	equal(t, must(read().ToString())(t), "[1]")
 	equal(t, read().IsCacheHit(), true)
 	check(t, client.Do(ctx, client.B().JsonNumincrby().Key("cart").Path("$.total").Value(1).Build()).Error())
-	eventually(t, func() bool { return must(read().ToString())(t) == "[2]" })
+	commandtest.Await(t, "the cache is invalidated", func() bool { return must(read().ToString())(t) == "[2]" })
 }

@@ -123,7 +123,8 @@ func (c *Carrier) pairMembers(before, after *Node, rewritten bool) error {
 			members[string(member.name)] = member
 		}
 	}
-	for member, next := *c.children(before), (*Node)(nil); member != nil; member = next {
+	var next *Node // Read first, since a hidden member is linked elsewhere.
+	for member := *c.children(before); member != nil; member = next {
 		var err error
 		switch next = member.next; {
 		case !IsHidden(member.name):
