@@ -82,11 +82,12 @@ func (r *Reporter) server(s *Section) {
 }
 
 func (r *Reporter) clients(s *Section) {
-	var blocked, subscribed, watching, watched, mostInput, mostOutput int64
+	var blocked, tracking, subscribed, watching, watched, mostInput, mostOutput int64
 	clients := r.e.Clients()
 	for _, cl := range clients {
 		keys, _ := cl.Watched()
 		blocked += count(cl.Suspension() != nil)
+		tracking += count(cl.Tracking != nil)
 		subscribed += count(cl.Subscriptions.Load() > 0)
 		watching, watched = watching+count(keys > 0), watched+int64(keys)
 		mostInput, mostOutput = max(mostInput, int64(cl.Unexecuted())), max(mostOutput, cl.Unsent())
@@ -96,7 +97,7 @@ func (r *Reporter) clients(s *Section) {
 	s.addInt("client_recent_max_input_buffer", mostInput)
 	s.addInt("client_recent_max_output_buffer", mostOutput)
 	s.addInt("blocked_clients", blocked)
-	s.addInt("tracking_clients", 0)
+	s.addInt("tracking_clients", tracking)
 	s.addInt("pubsub_clients", subscribed)
 	s.addInt("watching_clients", watching)
 	awaited, onAnyChange := r.e.AwaitedKeys()
