@@ -3,36 +3,56 @@ package btree
 import (
 	"iter"
 
+	"github.com/trellis-store/trellis/internal/bufpool"
 	"github.com/trellis-store/trellis/internal/mem"
 )
 
 // AppendAll adds items after the last one. It writes each leaf once, full and
 // without room to spare, which is faster and tighter than a series of Appends.
 func (t *Tree) AppendAll(a *mem.Arena, items iter.Seq[[]byte]) {
-	// Items gather in a leaf with offsets. If they turn out alike they need none,
-	// and more of them fit.
-	var room [3*LargeLeaves + 2*headerSize]byte
-	pending, s := newLeaf(room[:], variedWidth, 0), shape{}
-	flush := func() {
-		if s.count > 0 {
-			ref, slot := a.Alloc(s.size())
-			newLeaf(slot, s.width, 0).extend(pending, 0, s.count)
-			t.appendLeaf(a, entry{lead: t.leadOf(slot), count: s.count, leaf: ref})
-			pending, s = newLeaf(room[:], variedWidth, 0), shape{}
-		}
+	b := builder{tree: t, arena: a, items: bufpool.Get(LargeLeaves), ends: bufpool.Get(offsetSize * maxLeafItems)}
+	items(b.add)
+	b.flush()
+	bufpool.Put(b.items)
+	bufpool.Put(b.ends)
+}
+
+// A builder gathers the items of one leaf.
+type builder struct {
+	tree  *Tree
+	arena *mem.Arena
+	shape shape
+	items []byte
+	ends  []byte // Where each item ends in the leaf, as offsets.
+}
+
+func (b *builder) add(item []byte) bool {
+	s, limit := itemShape(item), b.tree.maxLeaf()
+	if both := b.shape.plus(s); b.shape.count > 0 && both.fits(limit) {
+		s = both
+	} else if b.flush(); !s.fits(limit) {
+		b.tree.Append(b.arena, item)
+		return true
 	}
-	for item := range items {
-		next := itemShape(item)
-		if both := s.plus(next); s.count > 0 && both.fits(t.maxLeaf()) {
-			next = both
-		} else if flush(); !next.fits(t.maxLeaf()) {
-			t.Append(a, item)
-			continue
-		}
-		pending.insert(s.count, item)
-		s = next
+	b.shape, b.items = s, append(b.items, item...)
+	b.ends = le.AppendUint16(b.ends, uint16(headerSize+s.bytes))
+	return true
+}
+
+func (b *builder) flush() {
+	s := b.shape
+	if s.count == 0 {
+		return
 	}
-	flush()
+	ref, slot := b.arena.Alloc(s.size())
+	l := newLeaf(slot, s.width, 0)
+	l.setLen(s.count)
+	copy(l[headerSize:], b.items)
+	for i := 0; l.varied() && i < s.count; i++ {
+		l.setOffset(i+1, int(le.Uint16(b.ends[offsetSize*i:])))
+	}
+	b.tree.appendLeaf(b.arena, entry{lead: b.tree.leadOf(slot), count: s.count, leaf: ref})
+	b.shape, b.items, b.ends = shape{}, b.items[:0], b.ends[:0]
 }
 
 func (t *Tree) appendLeaf(a *mem.Arena, leaf entry) {

@@ -1,5 +1,5 @@
 // Package table is the hash table behind the keyspace and every large hash,
-// set, sorted set and JSON object.
+// set and sorted set.
 //
 // The table stores Refs to records. A record is a slot that its owner lays out
 // as it likes, provided that the key stands at a fixed offset:

@@ -51,6 +51,9 @@ func (d *Doc) checkRun(run []byte, limit int, linked map[uint32]bool) (err error
 	count, bytes := 0, 0
 	n.each(d.source.arena, 0, func(_ jsonpath.Step, run []byte) bool {
 		count, bytes, err = count+1, bytes+jsonpack.Size(run), d.checkRun(run, maxRun, linked)
+		if n.array != nil && !n.array.nests && jsonpack.MayNest(run[0]) {
+			err = errors.New("an array of scalars holds something else")
+		}
 		return err == nil
 	})
 	if err == nil && (count == 0 || n.array != nil && n.array.bytes != bytes || n.object != nil && n.object.Len() != count) {

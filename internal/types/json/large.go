@@ -34,6 +34,8 @@ type longArray struct {
 	// Shorter runs are padded to width: a leaf whose items are all alike needs no
 	// offsets, which would add a quarter to an array of numbers.
 	width int
+	// nests is set unless all elements are known to be scalars in their runs.
+	nests bool
 }
 
 // maxPaddedWidth covers all numbers that are not stored as text, and small tuples.
@@ -289,7 +291,13 @@ func (array *longArray) keepsItem(itemLen, runLen int) bool {
 func (array *longArray) insert(a *mem.Arena, index int, run []byte) {
 	var room [maxPaddedWidth]byte
 	array.items.Insert(a, index, array.padded(run, &room))
+	array.count(run)
+}
+
+// count notes a run that joins the array.
+func (array *longArray) count(run []byte) {
 	array.bytes += len(run)
+	array.nests = array.nests || jsonpack.MayNest(run[0])
 }
 
 // paddedWidth returns the width that makes these elements smallest, or 0.

@@ -58,7 +58,7 @@ func (d *Doc) drop(packed []byte) {
 	default:
 		if n := d.source.node(packed); n.box != 0 {
 			d.drop(d.source.arena.View(n.box))
-		} else {
+		} else if n.array == nil || n.array.nests {
 			n.each(d.source.arena, 0, func(_ jsonpath.Step, run []byte) bool {
 				if jsonpack.MayNest(run[0]) {
 					d.drop(run)
@@ -186,7 +186,7 @@ func (d *Doc) newLongArray(room, elements []byte) *longArray {
 		for more := true; more && len(elements) > 0; {
 			var run []byte
 			run, elements = d.nextRun(&room, elements)
-			array.bytes += len(run)
+			array.count(run)
 			more = yield(array.padded(run, &padding))
 		}
 	})

@@ -110,6 +110,9 @@ func (d *Doc) supersede(at Location, packed []byte) {
 func (d *Doc) put(at Location, run []byte) {
 	s := &d.site
 	s.valid = false
+	if s.holder == inArray && jsonpack.MayNest(run[0]) {
+		d.large.nodes[s.node].array.nests = true
+	}
 	oldSize, used := jsonpack.Size(s.value()), jsonpack.Size(s.run)
 	growth := len(run) - oldSize
 	var target []byte
