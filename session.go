@@ -4,24 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
-	"slices"
-	"strconv"
-	"strings"
-	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/trellis-store/trellis/internal/client"
 	"github.com/trellis-store/trellis/internal/engine"
 	"github.com/trellis-store/trellis/internal/mem"
-)
-
-const (
-	// keptBytes is the most scratch space that an idle session holds on to.
-	keptBytes = 64 << 10
-	// keptSessions bounds the idle sessions that a burst of callers leaves behind.
-	keptSessions = 256
 )
 
 var errKilled = errors.New("trellis: the call was ended by CLIENT KILL")
@@ -41,121 +28,6 @@ type session struct {
 	_      [64]byte
 }
 
-// A sessionPool owns the sessions. A sync.Pool alone would not do, as it drops
-// what it holds without closing it; here it only suggests a session that this
-// core used last, and the busy flag decides.
-type sessionPool struct {
-	engine   *engine.Engine
-	stateful []bool // By command ID.
-	closed   atomic.Bool
-	crowded  atomic.Bool
-	recent   sync.Pool
-
-	mu  sync.Mutex
-	all []*session
-}
-
-func (p *sessionPool) init(e *engine.Engine) {
-	p.engine = e
-	for _, spec := range e.Commands() {
-		for _, s := range append([]*engine.Spec{spec}, spec.Subcommands...) {
-			p.stateful = append(p.stateful, make([]bool, max(s.ID+1-len(p.stateful), 0))...)
-			p.stateful[s.ID] = changesConnection(s)
-		}
-	}
-}
-
-// changesConnection reports whether a command would leave its mark on a session,
-// for whichever caller gets it next.
-func changesConnection(spec *engine.Spec) bool {
-	switch spec.Name {
-	case "SELECT", "AUTH", "HELLO", "RESET", "QUIT", "MONITOR", "SYNC", "PSYNC", "SCHEMA.USE",
-		"CLIENT REPLY", "CLIENT TRACKING", "CLIENT CACHING", "CLIENT NO-TOUCH", "CLIENT SETNAME", "CLIENT SETINFO":
-		return true
-	}
-	return spec.Group == engine.GroupTransactions || strings.HasSuffix(spec.Name, "SUBSCRIBE")
-}
-
-func (p *sessionPool) acquire() (*session, error) {
-	s, _ := p.recent.Get().(*session)
-	if s == nil || !s.busy.CompareAndSwap(false, true) {
-		if s = p.findOrAdd(); s == nil {
-			return nil, ErrClosed
-		}
-	}
-	if s.client.Closing() {
-		if p.closed.Load() {
-			s.busy.Store(false)
-			return nil, ErrClosed
-		}
-		p.remove(s)
-		return p.acquire()
-	}
-	return s, nil
-}
-
-func (p *sessionPool) findOrAdd() *session {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.closed.Load() {
-		return nil
-	}
-	if !p.crowded.Load() { // Otherwise sessions are dropped as they fall idle.
-		for _, s := range p.all {
-			if !s.busy.Load() && s.busy.CompareAndSwap(false, true) {
-				return s
-			}
-		}
-	}
-	const firstBytes = 512
-	s := &session{pool: p, woken: make(chan struct{}, 1), args: make([][]byte, 0, 16), bytes: make([]byte, 0, firstBytes), out: make([]byte, 0, firstBytes)}
-	s.busy.Store(true)
-	s.client = p.engine.NewOwner(s)
-	p.all = append(p.all, s)
-	p.crowded.Store(len(p.all) > keptSessions)
-	return s
-}
-
-// remove closes a session that the caller holds. It stays busy for good.
-func (p *sessionPool) remove(s *session) {
-	s.client.Close()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if i := slices.Index(p.all, s); i >= 0 {
-		p.all = slices.Delete(p.all, i, i+1)
-	}
-	p.crowded.Store(len(p.all) > keptSessions)
-}
-
-// close ends blocked calls and waits until no session is in use.
-func (p *sessionPool) close() {
-	for ; ; time.Sleep(100 * time.Microsecond) {
-		p.mu.Lock()
-		p.closed.Store(true)
-		inUse := false
-		for _, s := range p.all {
-			s.client.Kill()
-			inUse = inUse || s.busy.Load()
-		}
-		p.mu.Unlock()
-		if !inUse {
-			return
-		}
-	}
-}
-
-func (s *session) release() {
-	if s.pool.crowded.Load() {
-		s.pool.remove(s)
-		return
-	}
-	if cap(s.bytes)+cap(s.out) > keptBytes {
-		s.args, s.bytes, s.out = nil, nil, nil
-	}
-	s.busy.Store(false)
-	s.pool.recent.Put(s)
-}
-
 // Wake implements engine.Driver.
 func (s *session) Wake() {
 	select {
@@ -169,60 +41,6 @@ func (*session) ServeOthers() {}
 
 // Unsent implements engine.Driver.
 func (*session) Unsent() int64 { return 0 }
-
-// setArgs copies a command into the session. Nothing in it may escape to the heap,
-// or every caller would allocate its arguments there.
-func (s *session) setArgs(args []any) error {
-	s.args, s.bytes = s.args[:0], s.bytes[:0]
-	for i, arg := range args {
-		switch arg := arg.(type) {
-		case string:
-			s.addArg(append(s.bytes, arg...))
-		case []string:
-			for _, text := range arg {
-				s.addArg(append(s.bytes, text...))
-			}
-		case time.Duration:
-			return fmt.Errorf("trellis: argument %d is a time.Duration; pass whole seconds or milliseconds, as the command wants", i)
-		default:
-			bytes, ok := appendScalar(s.bytes, reflect.ValueOf(arg))
-			if !ok {
-				return fmt.Errorf("trellis: argument %d has type %v; pass text or a number, or use SetJSON", i, reflect.TypeOf(arg))
-			}
-			s.addArg(bytes)
-		}
-	}
-	if len(s.args) == 0 {
-		return errors.New("trellis: no command")
-	}
-	return nil
-}
-
-// addArg takes s.bytes with one more argument appended. Growing leaves earlier
-// arguments in the old array, which is as good.
-func (s *session) addArg(bytes []byte) {
-	s.args, s.bytes = append(s.args, bytes[len(s.bytes):len(bytes):len(bytes)]), bytes
-}
-
-func appendScalar(dst []byte, v reflect.Value) ([]byte, bool) {
-	switch kind := v.Kind(); {
-	case v.CanInt():
-		return strconv.AppendInt(dst, v.Int(), 10), true
-	case v.CanUint():
-		return strconv.AppendUint(dst, v.Uint(), 10), true
-	case v.CanFloat():
-		return strconv.AppendFloat(dst, v.Float(), 'f', -1, v.Type().Bits()), true
-	case kind == reflect.String:
-		return append(dst, v.String()...), true
-	case kind == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8:
-		return append(dst, v.Bytes()...), true
-	case kind == reflect.Bool && v.Bool():
-		return append(dst, '1'), true
-	case kind == reflect.Bool:
-		return append(dst, '0'), true
-	}
-	return dst, false
-}
 
 // lookUp returns the command in s.args, unless a shared session cannot run it.
 func (s *session) lookUp() (*engine.Spec, error) {
