@@ -27,9 +27,9 @@ var layers = [][]string{
 	{"internal/types"},
 	{"internal/cell", "internal/jsonpath", "internal/client", "internal/digest"},
 	{"internal/btree", "internal/intern", "internal/resp"},
-	{"internal/table", "internal/numconv"},
+	{"internal/table", "internal/numconv", "internal/glob"},
 	{
-		"internal/mem", "internal/bufpool", "internal/epoll", "internal/geo", "internal/glob", "internal/jsonpack", "internal/keysort",
+		"internal/mem", "internal/bufpool", "internal/epoll", "internal/geo", "internal/jsonpack", "internal/keysort",
 		"internal/lcs", "internal/process", "internal/rdb", "internal/version", "internal/vfs",
 	},
 	{"internal/invariants"},
