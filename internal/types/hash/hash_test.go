@@ -49,7 +49,7 @@ type machine struct {
 func drawNames(t *rapid.T) [][]byte {
 	prefix := rapid.SampledFrom([]string{"", "f", "f", "f", strings.Repeat("n", 126)}).Draw(t, "prefix")
 	from := rapid.IntRange(0, 200).Draw(t, "from")
-	names := make([][]byte, rapid.SampledFrom([]int{1, 1, 3, 8, 70, 530}).Draw(t, "count"))
+	names := make([][]byte, rapid.SampledFrom([]int{1, 1, 1, 3, 3, 3, 8, 8, 8, 20, 20, 70, 140, 520}).Draw(t, "count"))
 	for i := range names {
 		names[i] = []byte(prefix + strconv.Itoa(from+i))
 	}

@@ -31,7 +31,7 @@ func TestDocumentedLayouts(t *testing.T) {
 func drawMembers(t *rapid.T) []string {
 	prefix := rapid.SampledFrom([]string{"", "", "", "-", "922337203685477", "m", strings.Repeat("x", 254)}).Draw(t, "prefix")
 	from := rapid.IntRange(0, 200).Draw(t, "from")
-	members := make([]string, rapid.SampledFrom([]int{1, 3, 70, 600}).Draw(t, "count"))
+	members := make([]string, rapid.SampledFrom([]int{1, 3, 3, 8, 8, 20, 70, 70, 140, 520}).Draw(t, "count"))
 	for i := range members {
 		members[i] = prefix + strconv.Itoa(from+i)
 	}
