@@ -26,10 +26,10 @@ var layers = [][]string{
 	{"internal/values", "internal/jsonpatch"},
 	{"internal/types"},
 	{"internal/cell", "internal/jsonpath", "internal/client", "internal/digest"},
-	{"internal/btree", "internal/intern", "internal/resp"},
+	{"internal/btree", "internal/intern", "internal/resp", "internal/jsonpack"},
 	{"internal/table", "internal/numconv", "internal/glob"},
 	{
-		"internal/mem", "internal/bufpool", "internal/epoll", "internal/geo", "internal/jsonpack", "internal/keysort",
+		"internal/mem", "internal/bufpool", "internal/epoll", "internal/geo", "internal/keysort",
 		"internal/lcs", "internal/process", "internal/rdb", "internal/version", "internal/vfs",
 	},
 	{"internal/invariants"},

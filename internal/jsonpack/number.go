@@ -7,6 +7,8 @@ import (
 	"math/bits"
 	"slices"
 	"strconv"
+
+	"github.com/trellis-store/trellis/internal/numconv"
 )
 
 // A number takes one of three forms, none of which rounds it.
@@ -309,7 +311,7 @@ func PutNumber(room *[NumberRoom]byte, v []byte) int {
 	switch {
 	case high < 1e8 && scale >= 8 && scale < 16:
 		// Long fractions come in long arrays, so they get a route without calls.
-		first, second := eightDigits(high), eightDigits(low)|lowBits*'0'
+		first, second := numconv.EightDigits(high), numconv.EightDigits(low)|lowBits*'0'
 		wholeBits := uint(128-8*scale) & 0x78
 		zeroBits := uint(bits.TrailingZeros64(first|1<<((wholeBits-8)&63))) & 0x38
 		first |= lowBits * '0'
@@ -322,15 +324,15 @@ func PutNumber(room *[NumberRoom]byte, v []byte) int {
 		at = putLeadingGroup(room, at, high, 0, false)
 	default:
 		at = putLeadingGroup(room, at, high/1e8, max(scale-16, 0), scale >= 16)
-		at = putGroup(room, at, eightDigits(high%1e8), 8, scale-8, scale >= 8 && scale < 16)
+		at = putGroup(room, at, numconv.EightDigits(high%1e8), 8, scale-8, scale >= 8 && scale < 16)
 	}
-	return putGroup(room, at, eightDigits(low), 8, scale, pointed && scale < 8)
+	return putGroup(room, at, numconv.EightDigits(low), 8, scale, pointed && scale < 8)
 }
 
 // putLeadingGroup is putGroup for the first group, whose leading zeros it drops as
 // far as the last before the point.
 func putLeadingGroup(room *[NumberRoom]byte, at int, n uint64, scale int, pointed bool) int {
-	group := eightDigits(n)
+	group := numconv.EightDigits(n)
 	zeroBits := bits.TrailingZeros64(group|1<<((56-8*scale)&63)) & 0x38
 	return putGroup(room, at, group>>zeroBits, 8-zeroBits>>3, scale, pointed)
 }
@@ -345,14 +347,6 @@ func putGroup(room *[NumberRoom]byte, at int, group uint64, width, scale int, po
 	}
 	binary.LittleEndian.PutUint64(room[(at+width-scale)&31:], group>>((8*(width-scale)-8)&63)&^0xff|'.')
 	return at + width + 1
-}
-
-// eightDigits splits n into halves, quarters and digits, in all lanes at once. The
-// first digit is the lowest byte.
-func eightDigits(n uint64) uint64 {
-	x := n<<32 - n/1e4*(1e4<<32-1)
-	x = x<<16 - x*10486>>20&0x0000007f0000007f*(100<<16-1)
-	return x<<8 - x*103>>10&0x000f000f000f000f*(10<<8-1)
 }
 
 // Int64 returns v if it is an integer that fits.

@@ -18,19 +18,17 @@ func AppendInt(dst []byte, n int64) []byte {
 func AppendUint(dst []byte, n uint64) []byte {
 	const zeros = 0x3030303030303030
 	if n >= 1e8 {
-		return binary.LittleEndian.AppendUint64(AppendUint(dst, n/1e8), eightDigits(n%1e8)|zeros)
+		return binary.LittleEndian.AppendUint64(AppendUint(dst, n/1e8), EightDigits(n%1e8)|zeros)
 	}
-	digits := eightDigits(n)
+	digits := EightDigits(n)
 	unused := bits.TrailingZeros64(digits|1<<56) / 8
 	return binary.LittleEndian.AppendUint64(dst, (digits|zeros)>>(8*unused&63))[:len(dst)+8-unused]
 }
 
-// eightDigits returns the digits of n, which is below 1e8, a byte each with the
+// EightDigits returns the digits of n, which is below 1e8, a byte each with the
 // first lowest. Each step halves the groups, dividing all at once by multiplying.
-func eightDigits(n uint64) uint64 {
-	fours := n/10000 | n%10000<<32
-	hundreds := fours * 10486 >> 20 & 0x0000007f0000007f
-	twos := hundreds | (fours-100*hundreds)<<16
-	tens := twos * 103 >> 10 & 0x000f000f000f000f
-	return tens | (twos-10*tens)<<8
+func EightDigits(n uint64) uint64 {
+	x := n<<32 - n/1e4*(1e4<<32-1)
+	x = x<<16 - x*10486>>20&0x0000007f0000007f*(100<<16-1)
+	return x<<8 - x*103>>10&0x000f000f000f000f*(10<<8-1)
 }
