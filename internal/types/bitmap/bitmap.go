@@ -33,12 +33,10 @@ func Count(b []byte, first, last int64) int64 {
 	b = b[first/8 : last/8+1]
 	head, tail := edgeMasks(first, last)
 	n := -int64(bits.OnesCount8(b[0]&^head) + bits.OnesCount8(b[len(b)-1]&^tail))
-	for ; len(b) >= 64; b = b[64:] {
-		n += int64(onesAt(b, 0) + onesAt(b, 8) + onesAt(b, 16) + onesAt(b, 24) +
-			onesAt(b, 32) + onesAt(b, 40) + onesAt(b, 48) + onesAt(b, 56))
-	}
+	whole := len(b) &^ (countBlock - 1)
+	n, b = n+int64(countBlocks(b[:whole])), b[whole:]
 	for ; len(b) >= 8; b = b[8:] {
-		n += int64(onesAt(b, 0))
+		n += int64(bits.OnesCount64(binary.LittleEndian.Uint64(b)))
 	}
 	for _, x := range b {
 		n += int64(bits.OnesCount8(x))
@@ -46,7 +44,36 @@ func Count(b []byte, first, last int64) int64 {
 	return n
 }
 
-func onesAt(b []byte, at int) int { return bits.OnesCount64(binary.LittleEndian.Uint64(b[at:])) }
+const countBlock = 128
+
+// countBlocks counts the set bits in whole blocks. It adds each word's count at
+// once: in one long sum, the compiler would keep the terms on the stack.
+func countBlocks(b []byte) (n int) {
+	for at := 0; at+countBlock <= len(b); at += countBlock {
+		block := (*[countBlock]byte)(b[at : at+countBlock])
+		n += onesIn(block, 0)
+		n += onesIn(block, 1)
+		n += onesIn(block, 2)
+		n += onesIn(block, 3)
+		n += onesIn(block, 4)
+		n += onesIn(block, 5)
+		n += onesIn(block, 6)
+		n += onesIn(block, 7)
+		n += onesIn(block, 8)
+		n += onesIn(block, 9)
+		n += onesIn(block, 10)
+		n += onesIn(block, 11)
+		n += onesIn(block, 12)
+		n += onesIn(block, 13)
+		n += onesIn(block, 14)
+		n += onesIn(block, 15)
+	}
+	return n
+}
+
+func onesIn(block *[countBlock]byte, word int) int {
+	return bits.OnesCount64(binary.LittleEndian.Uint64(block[8*word:]))
+}
 
 // Find returns the offset of the first bit equal to on from first to last,
 // both within b and in order, or -1.

@@ -112,3 +112,24 @@ func BenchmarkAdd(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkUnion(b *testing.B) {
+	var sketches [2]Sketch
+	for i := range sketches {
+		sketches[i] = AppendEmpty(nil)
+		for n := range 5000 {
+			sketches[i], _, _ = sketches[i].Add(strconv.AppendInt([]byte{byte(i)}, int64(n), 10), 0)
+		}
+	}
+	var union Registers
+	b.Run("merge", func(b *testing.B) {
+		for i := 0; b.Loop(); i++ {
+			_ = union.Merge(sketches[i%2])
+		}
+	})
+	b.Run("count", func(b *testing.B) {
+		for b.Loop() {
+			union.Count()
+		}
+	})
+}

@@ -35,12 +35,9 @@ func (b *block) isEmpty() bool {
 	return word(0)|word(1)|word(2)|word(3)|word(4)|word(5) == 0
 }
 
-func (b *block) setGroup(i int, group uint64) {
-	binary.LittleEndian.PutUint32(b[2+i*groupBytes:], uint32(group>>16))
-	binary.LittleEndian.PutUint16(b[6+i*groupBytes:], uint16(group>>48))
-}
+func (b *block) setGroup(i int, word uint64) { binary.LittleEndian.PutUint64(b[i*groupBytes:], word) }
 
-// highest returns the higher of each two registers of two groups.
+// highest returns the higher of each two registers of two groups, above the low bits of b.
 func highest(a, b uint64) uint64 {
 	// No register borrows from the next: its top bit is set beforehand, and stays
 	// set where the lower bits in a are at least those in b.
@@ -70,18 +67,22 @@ func (r *Registers) Merge(s Sketch) error {
 		copy(r.packed[headerSize:], s[headerSize:])
 		return nil
 	}
-	// From the end, since a group's word overlaps the one before, and reading
-	// across a recent write stalls.
+	// A group's word overlaps the group before. So that one is written later, and
+	// read earlier, since reading across a recent write stalls.
 	for i := blocks - 1; i >= 0; i-- {
 		ours, theirs := Sketch(r.packed[:]).block(i), s.block(i)
-		ours.setGroup(7, highest(ours.group(7), theirs.group(7)))
-		ours.setGroup(6, highest(ours.group(6), theirs.group(6)))
-		ours.setGroup(5, highest(ours.group(5), theirs.group(5)))
-		ours.setGroup(4, highest(ours.group(4), theirs.group(4)))
-		ours.setGroup(3, highest(ours.group(3), theirs.group(3)))
-		ours.setGroup(2, highest(ours.group(2), theirs.group(2)))
-		ours.setGroup(1, highest(ours.group(1), theirs.group(1)))
-		ours.setGroup(0, highest(ours.group(0), theirs.group(0)))
+		g0, g1, g2, g3 := ours.group(0), ours.group(1), ours.group(2), ours.group(3)
+		g4, g5, g6, g7 := ours.group(4), ours.group(5), ours.group(6), ours.group(7)
+		ours.setGroup(7, highest(theirs.group(7), g7))
+		ours.setGroup(6, highest(theirs.group(6), g6))
+		ours.setGroup(5, highest(theirs.group(5), g5))
+		ours.setGroup(4, highest(theirs.group(4), g4))
+		ours.setGroup(3, highest(theirs.group(3), g3))
+		ours.setGroup(2, highest(theirs.group(2), g2))
+		ours.setGroup(1, highest(theirs.group(1), g1))
+		g0 = highest(theirs.group(0), g0) // Its word reaches into a block that is still unread.
+		binary.LittleEndian.PutUint32(ours[2:], uint32(g0>>16))
+		binary.LittleEndian.PutUint16(ours[6:], uint16(g0>>48))
 	}
 	return nil
 }
