@@ -55,6 +55,21 @@ func (b *builder) flush() {
 	b.shape, b.items, b.ends = shape{}, b.items[:0], b.ends[:0]
 }
 
+// AppendAlike is AppendAll for count items of one width, which is small against a
+// leaf. It hands fill the room for the items of each leaf in turn.
+func (t *Tree) AppendAlike(a *mem.Arena, count, width int, fill func(items []byte)) {
+	for count > 0 {
+		n := min(count, (t.maxLeaf()-headerSize)/width, maxLeafItems)
+		ref, slot := a.Alloc(headerSize + n*width)
+		leaf := newLeaf(slot, uint32(width), 0)
+		leaf.setLen(n)
+		items, _, _ := leaf.Uniform()
+		fill(items)
+		t.appendLeaf(a, entry{lead: t.leadOf(slot), count: n, leaf: ref})
+		count -= n
+	}
+}
+
 func (t *Tree) appendLeaf(a *mem.Arena, leaf entry) {
 	t.root.appendLeaf(a, leaf)
 	t.count += leaf.count

@@ -22,9 +22,15 @@ type Store struct {
 
 // NewStore returns an empty Store.
 func NewStore(heap *mem.Heap, hooks *Hooks) *Store {
-	s := &Store{arena: heap.NewArena(), hooks: hooks}
-	s.Table = table.New(&s.arena, keyAt)
+	s := new(Store)
+	s.Init(heap, hooks)
 	return s
+}
+
+// Init makes s, which holds no memory, an empty Store. It must not be copied afterwards.
+func (s *Store) Init(heap *mem.Heap, hooks *Hooks) {
+	*s = Store{arena: heap.NewArena(), hooks: hooks}
+	s.Table = table.New(&s.arena, keyAt)
 }
 
 // Expiring returns how many keys have a time to live.

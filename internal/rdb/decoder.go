@@ -274,6 +274,9 @@ func reusable(b []byte) []byte {
 
 // heldString reads a string that stays valid during the reads that follow.
 func (d *Decoder) heldString() []byte {
+	if d.src == nil && d.pos < len(d.buf) && d.buf[d.pos] < lengthSpecial { // It lies in the input, which stays.
+		return d.string()
+	}
 	s := append(d.held, d.string()...)
 	d.held = reusable(s)
 	return s

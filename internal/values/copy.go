@@ -55,14 +55,22 @@ func Replace(dst, src *cell.Cell) error {
 // its key only once it has proved good.
 type Draft struct {
 	cell.Cell
+
+	store cell.Store
 }
 
 // NewDraft returns a missing key whose value can move to any key that shares the
 // hooks. It must end with Discard.
 func NewDraft(heap *mem.Heap, hooks *cell.Hooks) *Draft {
 	d := &Draft{}
-	cell.NewStore(heap, hooks).Open(&d.Cell, nil, table.Hash(nil), cell.None)
+	d.Begin(heap, hooks)
 	return d
+}
+
+// Begin is NewDraft for a zero Draft or a discarded one.
+func (d *Draft) Begin(heap *mem.Heap, hooks *cell.Hooks) {
+	d.store.Init(heap, hooks)
+	d.store.Open(&d.Cell, nil, table.Hash(nil), cell.None)
 }
 
 // Discard frees whatever the Draft still holds.

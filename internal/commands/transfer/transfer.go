@@ -33,6 +33,7 @@ type workspace struct {
 	encoder rdb.Encoder
 	decoder rdb.Decoder
 	loader  values.Loader
+	draft   values.Draft
 }
 
 // maxKeptPayload is the size past which a payload's workspace is not kept.
@@ -201,9 +202,12 @@ func (f *family) runRestore(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	draft := values.NewDraft(k.Heap(), k.Hooks())
+	w := f.borrow()
+	defer f.giveBack(w, payload)
+	draft := &w.draft
+	draft.Begin(k.Heap(), k.Hooks())
 	defer draft.Discard()
-	if err := f.loadPayload(c, &draft.Cell, payload); err != nil {
+	if err := w.loadPayload(c, payload); err != nil {
 		return err
 	}
 	if err := c.Admit(c.Client.DB, key, &draft.Cell); err != nil {
@@ -225,10 +229,9 @@ func (f *family) runRestore(c *engine.Call) error {
 	return nil
 }
 
-func (f *family) loadPayload(c *engine.Call, k *cell.Cell, payload []byte) error {
-	w := f.borrow()
-	defer f.giveBack(w, payload)
-	d := &w.decoder
+// loadPayload builds the value in the draft.
+func (w *workspace) loadPayload(c *engine.Call, payload []byte) error {
+	d, k := &w.decoder, &w.draft.Cell
 	if d.ResetPayload(payload) != nil {
 		return resp.ErrBadPayload
 	}

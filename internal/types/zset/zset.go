@@ -157,20 +157,19 @@ func Extend(c *cell.Cell, part []Entry, capacity int) {
 }
 
 func (l *large) appendAll(entries []Entry) {
-	l.order.AppendAll(&l.arena, func(yield func([]byte) bool) {
+	l.order.AppendAlike(&l.arena, len(entries), itemBytes, func(items []byte) {
 		var hashes [batchSize]uint64
-		var item [itemBytes]byte
-		for batch := range slices.Chunk(entries, batchSize) {
+		for len(items) > 0 {
+			batch := entries[:min(batchSize, len(items)/itemBytes)]
 			for i, e := range batch {
 				hashes[i] = table.Hash(e.Member)
 				l.members.PrefetchBucket(hashes[i])
 			}
 			for i, e := range batch {
-				item = makeItem(keysort.FloatKey(e.Score), l.addRecord(e.Member, hashes[i], e.Score))
-				if !yield(item[:]) {
-					return
-				}
+				*(*[itemBytes]byte)(items) = makeItem(keysort.FloatKey(e.Score), l.addRecord(e.Member, hashes[i], e.Score))
+				items = items[itemBytes:]
 			}
+			entries = entries[len(batch):]
 		}
 	})
 }
