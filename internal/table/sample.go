@@ -38,10 +38,11 @@ func Choose[T any](items []T, n int, random *rand.Rand) []T {
 // ScanCount visits about count records from a cursor on, as Scan finds them, and
 // returns the next cursor.
 func (t *Table) ScanCount(cursor uint64, count int, visit func(record []byte)) uint64 {
-	var room [4 * bucketSlots]mem.Ref
+	const mostHomes = 8
+	var room [3 * mostHomes * bucketSlots]mem.Ref
 	for {
 		var refs []mem.Ref
-		refs, cursor = t.Scan(room[:0], cursor)
+		refs, cursor = t.scanHomes(room[:0], cursor, min(max(count-1, 0)/(bucketSlots-2)+1, mostHomes))
 		for _, ref := range refs {
 			visit(t.arena.View(ref))
 		}

@@ -40,25 +40,38 @@ func (t *Table) appendSegment(dst []mem.Ref, seg segment) []mem.Ref {
 // Scan appends the few records at a cursor and returns the next cursor. A full
 // scan yields each record that was there throughout exactly once.
 func (t *Table) Scan(dst []mem.Ref, cursor uint64) ([]mem.Ref, uint64) {
+	return t.scanHomes(dst, cursor, 1)
+}
+
+// scanHomes is Scan for the records of up to the given number of home buckets.
+// Neighbours overflow into the same buckets, whose records it hashes only once.
+func (t *Table) scanHomes(dst []mem.Ref, cursor uint64, homes int) ([]mem.Ref, uint64) {
 	if t.count == 0 {
 		return dst, 0
 	}
 	position := bits.Reverse64(cursor)
 	seg := t.dir[t.index(position)]
-	buckets, home, start := t.arena.View(seg.ref()), seg.home(position), len(dst)
-	for i, n := home, 1; n <= seg.buckets(); i, n = seg.probe(i, n), n+1 {
-		b := bucketAt(buckets, i)
-		if dst = t.appendBucket(dst, b); b[overflowAt] == 0 {
-			break
+	buckets, first, start := t.arena.View(seg.ref()), seg.home(position), len(dst)
+	last := min(first+homes-1, seg.mask())
+	var reached uint64 // A bit for each bucket.
+	for home := first; home <= last; home++ {
+		for i, n := home, 1; n <= seg.buckets(); i, n = seg.probe(i, n), n+1 {
+			if reached |= 1 << i; bucketAt(buckets, i)[overflowAt] == 0 {
+				break
+			}
 		}
+	}
+	for ; reached != 0; reached &= reached - 1 {
+		dst = t.appendBucket(dst, bucketAt(buckets, bits.TrailingZeros64(reached)))
 	}
 	kept := dst[:start]
 	for _, ref := range dst[start:] {
-		if hash := t.hashOf(ref); hash >= position && seg.home(hash) == home {
+		if hash := t.hashOf(ref); hash >= position && seg.home(hash) <= last {
 			kept = append(kept, ref)
 		}
 	}
-	return kept, after(position, seg.depth()+seg.bucketBits())
+	prefixBits := seg.depth() + seg.bucketBits()
+	return kept, after(position+uint64(last-first)<<(64-prefixBits), prefixBits)
 }
 
 // ScanSegment is Scan in steps of up to about 500 records. It is much cheaper per
