@@ -96,12 +96,10 @@ func (w *worker) execute(cl *Client, r *request) bool {
 	}
 	if flags&Exclusive != 0 && !queue {
 		// All mail has arrived now, and none may follow the reply to an UNSUBSCRIBE.
-		if w.exclude(); cl.mailbox.full.Load() {
-			cl.collectMail(&w.reply)
-			w.replyAt = len(w.reply.Buf)
-		}
+		w.exclude()
+		w.putMailFirst(cl)
 	}
-	if e := w.e; flags&(Write|MayWrite) != 0 || e.mode != 0 || len(e.guards) > 0 || cl.Subscriptions.Load() > 0 {
+	if e := w.e; flags&(Write|MayWrite) != 0 || w.mayHaveGrown || e.mode != 0 || len(e.guards) > 0 || cl.Subscriptions.Load() > 0 {
 		if err := w.admit(c, flags); err != nil {
 			if errors.Is(err, ErrRetry) {
 				return false
@@ -125,6 +123,14 @@ func (w *worker) execute(cl *Client, r *request) bool {
 	return true
 }
 
+// putMailFirst puts the client's mail ahead of the reply that is about to be written.
+func (w *worker) putMailFirst(cl *Client) {
+	if cl.mailbox.full.Load() {
+		cl.collectMail(&w.reply)
+		w.replyAt = len(w.reply.Buf)
+	}
+}
+
 // admit decides whether a request may run, and makes room for it. No shard is held.
 func (w *worker) admit(c *Call, flags Flags) error {
 	e, cl := w.e, c.Client
@@ -133,10 +139,16 @@ func (w *worker) admit(c *Call, flags Flags) error {
 			return err
 		}
 	}
-	if flags&(Write|MayWrite) == 0 {
+	// A read makes room too if it follows a write, which may have passed the limit.
+	writes, limited := flags&(Write|MayWrite) != 0, e.Config.MaxMemory.Load() > 0 && e.mode&(busy|closed) == 0
+	full := limited && (writes || w.mayHaveGrown) && !w.makeRoom()
+	if w.mayHaveGrown = limited && writes; limited {
+		w.putMailFirst(cl) // It may hold the invalidation of an evicted key.
+	}
+	if !writes {
 		return nil
 	}
-	if w.outOfMemory = e.Config.MaxMemory.Load() > 0 && (!w.makeRoom() || w.swamps(c.writeBytes())) && !cl.Primary; w.outOfMemory {
+	if w.outOfMemory = (full || limited && w.swamps(c.writeBytes())) && !cl.Primary; w.outOfMemory {
 		if flags&DenyOOM != 0 || cl.tx.open && !c.Spec.isExec() && flags&Immediate == 0 {
 			return ErrOOM
 		}

@@ -73,7 +73,7 @@ func (e *Engine) upkeepRound(deadline time.Duration) {
 	e.FlushLog()
 }
 
-// A Chore is background work that writes, such as a backfill.
+// A Chore is background work that acts like a command, such as a backfill.
 type Chore interface {
 	// Pending reports whether there is work. One gate is held.
 	Pending() bool

@@ -39,15 +39,16 @@ type worker struct {
 	random       *rand.Rand
 	stats        Stats
 
-	call        Call
-	nested      []*Call
-	depth       int
-	cells       []*cell.Cell
-	cellsOpen   int
-	sawLarge    bool // The running command has opened a large value.
-	inflated    bool // The scratch space has held a large request.
-	outOfMemory bool
-	record      []byte
+	call         Call
+	nested       []*Call
+	depth        int
+	cells        []*cell.Cell
+	cellsOpen    int
+	sawLarge     bool // The running command has opened a large value.
+	inflated     bool // The scratch space has held a large request.
+	mayHaveGrown bool // The last request could write, under a memory limit.
+	outOfMemory  bool
+	record       []byte
 	// admittedWrite says that the client being served was let write, and wroteAt is its last record.
 	admittedWrite bool
 	wroteAt       uint64

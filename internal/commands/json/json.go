@@ -11,6 +11,7 @@ package jsoncmd
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/engine"
@@ -40,6 +41,10 @@ func Install(e *engine.Engine) {
 	_ = applyLimits() // It returns an error only to suit Watch.
 	e.Config.Watch(&e.Config.JSONMaxDepth, applyLimits)
 	e.Config.Watch(&e.Config.JSONPathWork, applyLimits)
+	e.AddInfo(engine.InfoSection{Name: "Memory", Report: func(field func(name, value string)) {
+		total, _ := e.JSON.Shapes()
+		field("json_shapes", strconv.Itoa(total))
+	}})
 }
 
 // command completes the spec of a command whose first argument is its key, unless

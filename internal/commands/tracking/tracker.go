@@ -91,16 +91,38 @@ func (t *tracker) afterCommand(c *engine.Call) {
 	t.enforceLimit(c)
 }
 
-func (t *tracker) enforceLimit(c *engine.Call) {
+func (t *tracker) overLimit() bool {
 	limit := t.e.Config.TrackedKeys.Get()
-	if limit == 0 || len(t.readers) <= limit {
+	return limit > 0 && len(t.readers) > limit
+}
+
+// enforceLimit forgets a few keys if there are too many, and has their readers do so too.
+func (t *tracker) enforceLimit(c *engine.Call) {
+	const spareKeys = 16
+	if !t.overLimit() {
 		return
 	}
+	left := len(c.Args) + spareKeys
 	for key := range t.readers {
-		if t.invalidate(c, key, nil); len(t.readers) <= limit {
+		if left--; left < 0 || !t.overLimit() {
 			return
 		}
+		t.invalidate(c, key, nil)
 	}
+}
+
+// Pending implements engine.Chore, for when the limit has been lowered.
+func (t *tracker) Pending() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.overLimit()
+}
+
+// Step implements engine.Chore.
+func (t *tracker) Step(c *engine.Call) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.enforceLimit(c)
 }
 
 func (*tracker) CommandStarting(*engine.Call) {}

@@ -27,6 +27,7 @@ func Install(e *engine.Engine) {
 	)
 	e.AfterTracked = t.afterCommand
 	e.OnReset(t.stop)
+	e.AddChore(t)
 	e.AddInfo(engine.InfoSection{Name: "Stats", Report: t.report})
 }
 
