@@ -23,6 +23,9 @@ const (
 
 // upkeep is the state of expiry, eviction and compaction between their slices.
 type upkeep struct {
+	yielding sync.Mutex
+	nudges   []func()
+
 	expiry       keyspace.ExpirySweep
 	nextExpiryAt time.Duration
 	partsBehind  bool // The pass left a large value with many parts due.
@@ -58,7 +61,7 @@ func (e *Engine) keepUp() {
 
 // upkeepRound takes turns among the kinds of work until none is left or time is up.
 func (e *Engine) upkeepRound(deadline time.Duration) {
-	for more := true; more && e.clock.elapsed() < deadline; runtime.Gosched() {
+	for more := true; more && e.clock.elapsed() < deadline; e.Yield() {
 		more = false
 		for _, slice := range []func(*worker) bool{(*worker).expirySlice, (*worker).memorySlice, (*worker).choreSlice} {
 			preferred := len(e.gates) - 1
@@ -71,6 +74,25 @@ func (e *Engine) upkeepRound(deadline time.Duration) {
 		more = e.Keys.Space().Scavenge(keptFreeBytes) || more
 	}
 	e.FlushLog()
+}
+
+// Yield lets clients in between two slices of background work.
+func (e *Engine) Yield() {
+	e.upkeep.yielding.Lock()
+	nudges := e.upkeep.nudges
+	e.upkeep.yielding.Unlock()
+	for _, nudge := range nudges {
+		nudge()
+	}
+	runtime.Gosched()
+}
+
+// OnYield has nudge, which must not block, called by each Yield. A driver uses it to
+// notice requests that the scheduler, kept busy by background work, would not.
+func (e *Engine) OnYield(nudge func()) {
+	e.upkeep.yielding.Lock()
+	defer e.upkeep.yielding.Unlock()
+	e.upkeep.nudges = append(e.upkeep.nudges, nudge)
 }
 
 // A Chore is background work that acts like a command, such as a backfill.

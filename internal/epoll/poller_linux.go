@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -33,6 +34,7 @@ type Poller struct {
 	parker syscall.RawConn
 
 	sleeping, woken atomic.Bool
+	parked, nudged  atomic.Bool
 	wakeMu          sync.RWMutex // Keeps Close from freeing wakeFD under a Wake.
 	wakeFD          int
 
@@ -117,6 +119,10 @@ func (p *Poller) Wait(events []unix.EpollEvent, patience Patience) []unix.EpollE
 	if p.woken.Swap(false) {
 		patience = NoWait
 	}
+	if patience == Linger && p.nudged.Load() {
+		p.nudged.Store(false)
+		patience = Park // Another goroutine wants the core.
+	}
 	p.events, p.ready = events, 0
 	switch patience {
 	case NoWait:
@@ -125,11 +131,36 @@ func (p *Poller) Wait(events []unix.EpollEvent, patience Patience) []unix.EpollE
 		p.ready = wait(p.fd, events, 1)
 	case Park:
 	}
-	if p.ready == 0 && patience != NoWait && p.parker.Read(p.poll) != nil {
-		runtime.Gosched() // Go cannot poll the descriptor, so the caller's loop does.
+	if p.ready == 0 && patience != NoWait {
+		p.park()
 	}
 	p.sleeping.Store(false)
 	return events[:p.ready]
+}
+
+func (p *Poller) park() {
+	p.parked.Store(true)
+	err := p.parker.Read(p.poll)
+	p.parked.Store(false)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		_ = p.file.SetReadDeadline(time.Time{}) // It has just been set, so it can be.
+		p.poll(0)
+	} else if err != nil {
+		runtime.Gosched() // Go cannot poll the descriptor, so the caller's loop does.
+	}
+}
+
+// Nudge ends a parked Wait if something is ready. A goroutine that keeps a core busy
+// calls it often, because Go looks at its own poller only every 10 ms until a core is idle.
+func (p *Poller) Nudge() {
+	p.nudged.Store(true)
+	p.wakeMu.RLock()
+	defer p.wakeMu.RUnlock()
+	var event [1]unix.EpollEvent
+	if p.parked.Load() && p.wakeFD >= 0 && wait(p.fd, event[:], 0) > 0 {
+		// Looking may have used up a Wake's event, so Wait must return even if it finds none.
+		_ = p.file.SetReadDeadline(time.Unix(1, 0)) // It fails only where Wait does not sleep.
+	}
 }
 
 // Duplicate returns a descriptor for a connection that Go's poller does not know.

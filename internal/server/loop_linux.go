@@ -117,6 +117,7 @@ func (s *Server) nextLoop() (*loop, error) {
 		}
 		l := &loop{server: s, index: len(ls.all), poller: poller, scratch: newScratch()}
 		s.e.OnLogAdvance(l.logAdvanced)
+		s.e.OnYield(poller.Nudge)
 		ls.all = append(ls.all, l)
 		ls.running.Go(l.run)
 	}

@@ -13,7 +13,6 @@ package capture
 import (
 	"bytes"
 	"context"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -121,7 +120,7 @@ func (c *Capture) write(ctx context.Context, it *item) error {
 }
 
 func (c *Capture) walk() (err error) {
-	for shard := 0; shard < len(c.shards) && err == nil; runtime.Gosched() {
+	for shard := 0; shard < len(c.shards) && err == nil; c.e.Yield() {
 		c.mu.Lock()
 		for len(c.waiting) >= maxWaitingItems {
 			c.changed.Wait()
