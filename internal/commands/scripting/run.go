@@ -136,6 +136,9 @@ func (r *run) check(spec *engine.Spec, lookupErr error) error {
 // publishes tells PUBLISH and SPUBLISH from the PUBSUB subcommands, the rest that a script may run.
 func publishes(spec *engine.Spec) bool { return spec.Flags&engine.PubSub != 0 && spec.Container == nil }
 
+// Logged implements sandbox.Host.
+func (r *run) Logged() bool { return r.call.Engine().Log() != nil }
+
 // Permits implements sandbox.Host.
 func (r *run) Permits(args [][]byte) (bool, error) {
 	spec, err := r.call.Engine().Lookup(args)

@@ -20,7 +20,7 @@ const (
 	fuelPerCommand = 50
 	maxNumberBytes = 32
 
-	replAll = 3
+	replAOF, replAll = 1, 3
 )
 
 // loadTimeAPI is the part of the redis table that a library can use while it loads.
@@ -47,7 +47,7 @@ func (m *machine) api() stdlib.Members {
 		"setresp":       lua.NewBuiltin(m.setProtocol),
 		"set_repl":      lua.NewBuiltin(m.setReplication),
 		"REPL_NONE":     lua.Int(0),
-		"REPL_AOF":      lua.Int(1),
+		"REPL_AOF":      lua.Int(replAOF),
 		"REPL_SLAVE":    lua.Int(2),
 		"REPL_REPLICA":  lua.Int(2),
 		"REPL_ALL":      lua.Int(replAll),
@@ -191,14 +191,17 @@ func (m *machine) setProtocol(t *lua.Thread, args lua.Args) lua.Value {
 	return t.Return()
 }
 
-// setReplication checks its argument and changes nothing. A write left out of the log would
-// make the commands logged after it replay differently.
+// setReplication accepts the modes that hold already, as there are no replicas. It cannot
+// leave a write out of the log: the commands logged after it would replay differently.
 func (m *machine) setReplication(t *lua.Thread, args lua.Args) lua.Value {
 	if len(args) != 1 {
 		m.fail(t, "ERR redis.set_repl() requires one argument.")
 	}
-	if flags, _ := args[0].ToNumber(); lua.Truncate(flags)&^replAll != 0 {
+	switch flags, _ := args[0].ToNumber(); {
+	case lua.Truncate(flags)&^replAll != 0:
 		m.fail(t, "ERR Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE.")
+	case lua.Truncate(flags)&replAOF == 0 && m.host.Logged():
+		m.fail(t, "ERR redis.set_repl() cannot keep writes out of the log while appendonly is on. Use REPL_ALL or REPL_AOF.")
 	}
 	return t.Return()
 }

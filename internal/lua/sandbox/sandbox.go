@@ -31,6 +31,8 @@ type Host interface {
 	Call(args [][]byte, reply *resp.Writer) error
 	// Permits reports whether the script's user may run a command.
 	Permits(args [][]byte) (bool, error)
+	// Logged reports whether writes go to a log.
+	Logged() bool
 	// Random is the source of seeds for math.random.
 	Random() *rand.Rand
 }

@@ -39,6 +39,8 @@ func (h *fakeHost) Poll() error {
 	return nil
 }
 
+func (*fakeHost) Logged() bool { return true }
+
 func (*fakeHost) Permits([][]byte) (bool, error) { return true, nil }
 func (*fakeHost) Log(slog.Level, string)         {}
 func (*fakeHost) Random() *rand.Rand             { return rand.New(rand.NewPCG(1, 2)) }
