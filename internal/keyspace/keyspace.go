@@ -130,6 +130,25 @@ func (k *Keyspace) Count(db int) (keys, expiring int) {
 	return keys, expiring
 }
 
+// AverageTTLMs estimates the time left to the keys of a database that expire, or
+// returns 0 if it meets none. The caller holds everything.
+func (k *Keyspace) AverageTTLMs(db int, nowMs int64) int64 {
+	const wanted, mostRead = 100, 2000 // Keys come in the order of their hashes, which is as good as chance.
+	if _, expiring := k.Count(db); expiring == 0 {
+		return 0
+	}
+	read, found, sumMs := 0, 0, 0.0
+	for c := range k.All(db, nil) {
+		if atMs := c.ExpireAtMs(); atMs > nowMs {
+			found, sumMs = found+1, sumMs+float64(atMs-nowMs)
+		}
+		if read++; read == mostRead || found == wanted {
+			break
+		}
+	}
+	return int64(min(sumMs/float64(max(found, 1)), 1<<62))
+}
+
 // Flush empties a database at once and leaves the freeing to FreeTrash. The
 // caller holds everything.
 func (k *Keyspace) Flush(db int) {

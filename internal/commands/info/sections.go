@@ -223,7 +223,7 @@ func (r *Reporter) latencyStats(s *Section) {
 func (r *Reporter) keyspace(s *Section) {
 	for db := range r.e.Keys.Databases() {
 		if keys, expiring := r.e.Keys.Count(db); keys > 0 {
-			s.addf("db"+strconv.Itoa(db), "keys=%d,expires=%d,avg_ttl=0", keys, expiring)
+			s.addf("db"+strconv.Itoa(db), "keys=%d,expires=%d,avg_ttl=%d", keys, expiring, r.e.Keys.AverageTTLMs(db, r.e.NowMs()))
 		}
 	}
 }
