@@ -20,6 +20,7 @@ func (b *Benchmark) runMemory(ctx context.Context, c memoryCase) error {
 		items = &size.members
 	}
 	*items = b.scaled(*items)
+	settling := time.Duration(b.scaled(int(time.Second))) // Tables finish growing and buffers go back.
 	return b.measure(ctx, 1, func(ctx context.Context, s *server) ([]float64, error) {
 		if len(s.command) == 0 {
 			return nil, resp.Error("memory needs a fresh process; give the server as a command")
@@ -27,6 +28,11 @@ func (b *Benchmark) runMemory(ctx context.Context, c memoryCase) error {
 		if err := s.restart(ctx); err != nil {
 			return nil, err
 		}
+		// A server reuses the pages that it freed while starting, which would hide some megabytes.
+		if err := s.fill(parseTemplate("SET ballast<k> <v>"), shape{b.scaled(30_000), 1, 1000}); err != nil {
+			return nil, err
+		}
+		time.Sleep(settling)
 		before, err := residentBytes(s.pid)
 		if err == nil {
 			err = s.fill(c.load, size)
@@ -34,7 +40,7 @@ func (b *Benchmark) runMemory(ctx context.Context, c memoryCase) error {
 		if err != nil {
 			return nil, err
 		}
-		time.Sleep(time.Duration(b.scaled(int(time.Second)))) // Tables finish growing and buffers go back.
+		time.Sleep(settling)
 		after, err := residentBytes(s.pid)
 		return []float64{float64(after-before) / float64(*items)}, err
 	}, metric{"memory/" + c.name, "B", "memory"})
