@@ -51,7 +51,7 @@ func (l Leaf) At(i int) []byte {
 // begin. It may go one past the last item, for the offset at which that ends.
 func (l Leaf) Bounds(dst []int, i int) {
 	if width := l.width(); width != variedWidth {
-		at := l.offset(i)
+		at := l.Offset(i)
 		for j := range dst {
 			dst[j], at = at, at+int(width)
 		}
@@ -68,7 +68,7 @@ func (l Leaf) Uniform() (items []byte, width int, ok bool) {
 	if l.varied() {
 		return nil, 0, false
 	}
-	return l[l.start():l.offset(l.Len())], int(l.width()), true
+	return l[l.start():l.Offset(l.Len())], int(l.width()), true
 }
 
 func (l Leaf) start() int    { return int(le.Uint16(l[2:])) }
@@ -78,8 +78,8 @@ func (l Leaf) varied() bool  { return l.width() == variedWidth }
 func (l Leaf) setLen(n int)    { le.PutUint16(l, uint16(n)) }
 func (l Leaf) setStart(at int) { le.PutUint16(l[2:], uint16(at)) }
 
-// offset returns where item i begins, or for i == Len where the items end.
-func (l Leaf) offset(i int) int {
+// Offset returns where item i begins, or for i == Len where the items end.
+func (l Leaf) Offset(i int) int {
 	if width := l.width(); width != variedWidth {
 		return l.start() + i*int(width)
 	}
@@ -119,7 +119,7 @@ type shape struct {
 
 func (l Leaf) shape() shape {
 	n := l.Len()
-	return shape{n, l.offset(n) - l.start(), l.width()}
+	return shape{n, l.Offset(n) - l.start(), l.width()}
 }
 
 func itemShape(item []byte) shape { return shape{1, len(item), uint32(len(item))} }
@@ -142,7 +142,7 @@ func (s shape) size() int {
 
 // shapeOf returns the tightest shape for the items from..to, exclusive.
 func (l Leaf) shapeOf(from, to int) shape {
-	s := shape{to - from, l.offset(to) - l.offset(from), l.width()}
+	s := shape{to - from, l.Offset(to) - l.Offset(from), l.width()}
 	if s.width != variedWidth || s.bytes%s.count != 0 {
 		return s
 	}
@@ -171,8 +171,8 @@ func newLeaf(slot []byte, width uint32, gap int) Leaf {
 // extend appends the items from..to, exclusive, of src, for which l has room.
 func (l Leaf) extend(src Leaf, from, to int) {
 	n := l.Len()
-	end, begin := l.offset(n), src.offset(from)
-	copy(l[end:], src[begin:src.offset(to)])
+	end, begin := l.Offset(n), src.Offset(from)
+	copy(l[end:], src[begin:src.Offset(to)])
 	l.setLen(n + to - from)
 	switch {
 	case !l.varied():
@@ -190,9 +190,9 @@ func (l Leaf) extend(src Leaf, from, to int) {
 func (l Leaf) tailRoom() int {
 	n := l.Len()
 	if l.varied() {
-		return l.offsetPos(n) - l.offset(n)
+		return l.offsetPos(n) - l.Offset(n)
 	}
-	return len(l) - l.offset(n)
+	return len(l) - l.Offset(n)
 }
 
 // hasRoom reports whether an item of the given size fits into the gap before
@@ -224,9 +224,9 @@ func (l Leaf) prepend(item []byte) {
 
 // insert makes item the i-th, using the gap after the items.
 func (l Leaf) insert(i int, item []byte) {
-	n, at := l.Len(), l.offset(i)
+	n, at := l.Len(), l.Offset(i)
 	if i < n {
-		copy(l[at+len(item):], l[at:l.offset(n)])
+		copy(l[at+len(item):], l[at:l.Offset(n)])
 		if l.varied() {
 			l.moveOffsets(i, n, 1, len(item))
 		}
@@ -239,8 +239,8 @@ func (l Leaf) insert(i int, item []byte) {
 
 // replace overwrites item i of a varied leaf, which has room for any growth.
 func (l Leaf) replace(i int, item []byte) {
-	n, from, to := l.Len(), l.offset(i), l.offset(i+1)
-	copy(l[from+len(item):], l[to:l.offset(n)])
+	n, from, to := l.Len(), l.Offset(i), l.Offset(i+1)
+	copy(l[from+len(item):], l[to:l.Offset(n)])
 	l.moveOffsets(i+1, n, 0, from+len(item)-to)
 	copy(l[from:], item)
 }
@@ -251,7 +251,7 @@ func (l Leaf) remove(from, to int) {
 	switch {
 	case to == n:
 	case from == 0:
-		l.setStart(l.offset(to))
+		l.setStart(l.Offset(to))
 		if l.varied() {
 			l.moveOffsets(to, n, -to, 0)
 		}
@@ -263,8 +263,8 @@ func (l Leaf) remove(from, to int) {
 
 // closeUp moves the items from index to on, so that they begin where item from does.
 func (l Leaf) closeUp(from, to int) {
-	n, begin, end := l.Len(), l.offset(from), l.offset(to)
-	copy(l[begin:], l[end:l.offset(n)])
+	n, begin, end := l.Len(), l.Offset(from), l.Offset(to)
+	copy(l[begin:], l[end:l.Offset(n)])
 	if l.varied() {
 		l.moveOffsets(to, n, from-to, begin-end)
 	}

@@ -26,11 +26,11 @@ func InsertPacked(b Buffer, i int, item []byte) {
 	case len(l) == 0:
 		l = newLeaf(b.Splice(0, 0, size), uint32(len(item)), 0)
 	case l.varied() || l.width() == uint32(len(item)):
-		l = b.Splice(l.offset(l.Len()), 0, size-len(l))
+		l = b.Splice(l.Offset(l.Len()), 0, size-len(l))
 	default:
 		l = b.Splice(len(l), 0, size-len(l))
 		for j := range l.Len() + 1 {
-			l.setOffset(j, l.offset(j))
+			l.setOffset(j, l.Offset(j))
 		}
 		le.PutUint32(l[4:], variedWidth)
 	}
@@ -59,5 +59,5 @@ func DeletePacked(b Buffer, from, to int) {
 	l := Leaf(b.Bytes())
 	l.closeUp(from, to)
 	l.setLen(l.Len() - (to - from))
-	b.Splice(l.offset(l.Len()), l.tailRoom(), 0)
+	b.Splice(l.Offset(l.Len()), l.tailRoom(), 0)
 }

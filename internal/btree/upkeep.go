@@ -100,11 +100,11 @@ func (c *checker) leaf(e *entry, depth int) error {
 		return fmt.Errorf("leaf at depth %d, others at %d", depth, c.leafDepth)
 	case l.Len() != e.count || e.count == 0:
 		return fmt.Errorf("leaf holds %d items, its entry says %d", l.Len(), e.count)
-	case l.start() < headerSize || l.offset(0) != l.start() || l.tailRoom() < 0:
+	case l.start() < headerSize || l.Offset(0) != l.start() || l.tailRoom() < 0:
 		return errors.New("items overlap the header or the offsets")
 	}
 	for i := range e.count {
-		if l.offset(i) > l.offset(i+1) {
+		if l.Offset(i) > l.Offset(i+1) {
 			return fmt.Errorf("item %d ends before it begins", i)
 		}
 		if c.tree.ordered {

@@ -167,6 +167,9 @@ func sizeAt(values []byte, at int) int {
 	return int(binary.LittleEndian.Uint32(values[at+1:]))
 }
 
+// FixedSize returns the length of any value with this tag, or 0 if they differ.
+func FixedSize(tag byte) uint8 { return fixedSizes[tag] }
+
 // Trim returns v without the bytes that follow it.
 func Trim(v []byte) []byte { return v[:Size(v)] }
 

@@ -24,9 +24,9 @@ const (
 	stringHeaderSize = 3
 	// LongStringHeaderSize is the length of a long string's header.
 	LongStringHeaderSize = 9
-	// maxMediumString is the longest text that is stored without its
+	// MaxMediumString is the longest text that is stored without its
 	// unescaped length, and so scanned to find it.
-	maxMediumString = 1024
+	MaxMediumString = 1024
 
 	// The escapes of one letter, and the bytes that they stand for.
 	escapeLetters = `"\bfnrt`
@@ -38,6 +38,17 @@ func AppendString(dst, text []byte) []byte {
 	return CloseString(append(OpenString(dst), text...), len(dst))
 }
 
+// PutStringHeader writes the header for up to MaxMediumString bytes of text, and returns its length.
+func PutStringHeader(room *[stringHeaderSize]byte, textLen uint16) uint16 {
+	if textLen <= MaxShortString {
+		room[0] = byte(textLen)
+		return 1
+	}
+	room[0] = tagString
+	binary.LittleEndian.PutUint16(room[1:], stringHeaderSize+textLen)
+	return stringHeaderSize
+}
+
 // OpenString appends room for a string's header. The caller appends canonical
 // text and then calls CloseString with the header's offset.
 func OpenString(dst []byte) []byte { return append(dst, tagString, 0, 0) }
@@ -47,7 +58,7 @@ func CloseString(buf []byte, start int) []byte {
 	switch text := buf[start+stringHeaderSize:]; {
 	case len(text) <= MaxShortString:
 		return append(append(buf[:start], byte(len(text))), text...)
-	case len(text) <= maxMediumString:
+	case len(text) <= MaxMediumString:
 		binary.LittleEndian.PutUint16(buf[start+1:], uint16(len(buf)-start))
 		return buf
 	default:
@@ -148,8 +159,9 @@ const (
 // the result lies in the first that is a quote, a backslash, a control
 // character or not ASCII.
 func SpecialBytes(word uint64) uint64 {
-	// Flipping bit 1 turns the quote into 0x20 and keeps controls below it.
-	return (((word ^ lowBits*0x02) - lowBits*0x21) | ((word ^ lowBits*'\\') - lowBits) | word) & highBits
+	// Flipping bit 1 turns the quote into 0x20 and keeps controls below it. Of the two
+	// differences, at least one keeps the top bit of a byte above ASCII.
+	return (((word ^ lowBits*0x02) - lowBits*0x21) | ((word ^ lowBits*'\\') - lowBits)) & highBits
 }
 
 // ScanASCII returns the offset of the first byte, from src[at] on, that

@@ -25,10 +25,18 @@ func AppendUint(dst []byte, n uint64) []byte {
 	return binary.LittleEndian.AppendUint64(dst, (digits|zeros)>>(8*unused&63))[:len(dst)+8-unused]
 }
 
-// EightDigits returns the digits of n, which is below 1e8, a byte each with the
-// first lowest. Each step halves the groups, dividing all at once by multiplying.
+// EightDigits returns the digits of n, which is below 1e8, a byte each with the first lowest.
 func EightDigits(n uint64) uint64 {
-	x := n<<32 - n/1e4*(1e4<<32-1)
-	x = x<<16 - x*10486>>20&0x0000007f0000007f*(100<<16-1)
-	return x<<8 - x*103>>10&0x000f000f000f000f*(10<<8-1)
+	const mask = uint64(len(fourDigits) - 1)
+	high := n * 109951163 >> 40 // Divides by 1e4.
+	return uint64(fourDigits[high&mask]) | uint64(fourDigits[(n-high*1e4)&mask])<<32
+}
+
+// fourDigits is constant. Its length is a power of two, so that a mask can stand in for a bounds check.
+var fourDigits [1 << 14]uint32
+
+func init() {
+	for n := range uint32(1e4) {
+		fourDigits[n] = n/1000 | n/100%10<<8 | n/10%10<<16 | n%10<<24
+	}
 }

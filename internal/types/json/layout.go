@@ -80,6 +80,8 @@ func (p *Printer) Next(dst, name []byte) []byte {
 	return dst
 }
 
+func appendLabel(dst, name []byte) []byte { return append(append(append(dst, '"'), name...), '"', ':') }
+
 // Close ends the open container with its bracket.
 func (p *Printer) Close(dst []byte, bracket byte) []byte {
 	if p.depth--; !p.empty {
@@ -92,11 +94,12 @@ func (p *Printer) Close(dst []byte, bracket byte) []byte {
 // Array appends an array of values.
 func (p *Printer) Array(dst []byte, values []Value) []byte {
 	if len(values) > 0 && p.isCompact() {
-		compact, separator := printer{spillAt: cmp.Or(p.Limit, math.MaxInt)}, byte('[')
+		limit, separator := cmp.Or(p.Limit, math.MaxInt), byte('[')
 		for i := 0; i < len(values) && p.fits(dst, 0); i, separator = i+1, ',' {
-			compact.source = values[i].source
-			dst = compact.value(append(dst, separator), values[i].packed)
-			p.err = compact.err
+			var complete bool
+			if dst, complete = values[i].AppendUpTo(append(dst, separator), limit); !complete {
+				p.err = ErrTextTooLong
+			}
 		}
 		return append(dst, ']')
 	}
@@ -139,7 +142,6 @@ func (p *Printer) Value(dst []byte, v Value) []byte {
 }
 
 func (p *Printer) packedChildren(dst []byte, v Value) []byte {
-	scalars := printer{source: v.source}
 	for values, names := v.source.split(v.packed); len(values) > 0 && p.err == nil; values = values[jsonpack.Size(values):] {
 		var name []byte
 		if len(names) > 0 {
@@ -148,7 +150,7 @@ func (p *Printer) packedChildren(dst []byte, v Value) []byte {
 		if dst = p.Next(dst, name); jsonpack.MayNest(values[0]) {
 			dst = p.Value(dst, v.source.resolve(values))
 		} else {
-			dst = scalars.value(dst, values)
+			dst = appendScalar(dst, values)
 		}
 	}
 	return dst

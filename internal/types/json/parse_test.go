@@ -122,3 +122,51 @@ func TestRoundArrays(t *testing.T) {
 		t.Errorf("got %v for a value past the largest", err)
 	}
 }
+
+// The parser takes its text in pieces of 8 KB, and no token may depend on where they end.
+func TestEveryTokenSurvivesTheEndOfAPiece(t *testing.T) {
+	const piece = 8 << 10
+	w := json.NewStore().NewWorkspace()
+	outcome := func(text string) string {
+		defer w.Reset()
+		v, err := w.Parse([]byte(text))
+		if fault, refused := errors.AsType[*json.SyntaxError](err); refused {
+			return fault.Reason + " before " + text[fault.Offset:]
+		}
+		return v.String()
+	}
+	texts := []string{
+		`[true,false,null,-12.5e3,1234567890.12345678,123456789012345678901234567890123456789012345678901,0]`,
+		`{"short":"` + strings.Repeat("x", 200) + `",  "a name of more than sixteen bytes" : {"é\n":[ ]},"":{}}`,
+		"[1,\r\n" + strings.Repeat(" ", 20) + "2]  ", "123", "[nul]", "[1\x002]", "[1]\x00", "[12\x01]", `[1.]`,
+	}
+	for text := range parseCases {
+		if !strings.HasPrefix(text, "\ufeff") {
+			texts = append(texts, text)
+		}
+	}
+	for _, text := range texts {
+		want := outcome(text)
+		for cut := range min(len(text), 300) + 1 {
+			if got := outcome(strings.Repeat(" ", piece-cut) + text); got != want {
+				t.Fatalf("%.60q cut at %d: got %.80q, want %.80q", text, cut, got, want)
+			}
+		}
+	}
+}
+
+func TestLongTextsPrintAsTheyWereRead(t *testing.T) {
+	w := json.NewStore().NewWorkspace()
+	for _, item := range []string{
+		`[]`, `[[[{}]]]`, `-1.25`, `1e100`, `{"` + strings.Repeat("n", 127) + `":0}`, `{"` + strings.Repeat("n", 20_000) + `":{"a":[]}}`,
+		`"` + strings.Repeat("s", 95) + `"`, `"` + strings.Repeat("s", 96) + `"`, `"` + strings.Repeat("s", 1025) + `"`, `"` + strings.Repeat("s", 70_000) + `"`,
+	} {
+		for _, count := range []int{1, 256, 200_000 / len(item)} {
+			text := listOf("[]", min(count, 1<<20/len(item)), func(int) string { return item })
+			if v, err := w.Parse([]byte(text)); err != nil || v.String() != text {
+				t.Errorf("%d times %.20s: %v", count, item, err)
+			}
+			w.Reset()
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/trellis-store/trellis/internal/btree"
 	"github.com/trellis-store/trellis/internal/jsonpack"
@@ -15,15 +16,17 @@ var ErrTextTooLong = errors.New("JSON text too long")
 
 // AppendJSON appends v as compact JSON text.
 func (v Value) AppendJSON(dst []byte) []byte {
-	p := printer{source: v.source, spillAt: math.MaxInt}
-	return p.value(dst, v.packed)
+	dst, _ = v.AppendUpTo(dst, math.MaxInt)
+	return dst
 }
 
 // AppendUpTo is AppendJSON that gives up once dst holds about limit bytes.
 func (v Value) AppendUpTo(dst []byte, limit int) (_ []byte, complete bool) {
-	p := printer{source: v.source, spillAt: limit}
-	dst = p.value(dst, v.packed)
-	return dst, p.err == nil
+	if !jsonpack.MayNest(v.packed[0]) {
+		return appendScalar(dst, v.packed), true
+	}
+	dst, err := v.print(dst, limit, nil)
+	return dst, err == nil
 }
 
 // String returns v as compact JSON text.
@@ -32,189 +35,280 @@ func (v Value) String() string { return string(v.AppendJSON(nil)) }
 // Stream passes v to write as compact JSON text, in pieces of about pieceBytes
 // that are valid only during the call. It stops at the first error.
 func (v Value) Stream(pieceBytes int, write func(piece []byte) error) error {
-	p := printer{source: v.source, spillAt: max(pieceBytes, 1), write: write}
-	if rest := p.value(nil, v.packed); len(rest) > 0 {
-		p.spill(rest)
+	rest, err := v.print(nil, max(pieceBytes, 1), write)
+	if err != nil || len(rest) == 0 {
+		return err
 	}
-	return p.err
+	return write(rest)
 }
 
-// printer writes compact text. Between the runs of a large document it spills
-// what it has, once that reaches spillAt bytes.
+var literals = [...]string{"null", "false", "true"} // In the order of their tags.
+
+func appendScalar(dst, packed []byte) []byte {
+	switch tag := packed[0]; {
+	case jsonpack.IsString(tag):
+		return append(append(append(dst, '"'), jsonpack.Text(packed)...), '"')
+	case jsonpack.IsNumber(tag):
+		return jsonpack.FormatNumber(dst, packed)
+	default:
+		return append(dst, literals[tag-jsonpack.TagNull]...)
+	}
+}
+
+// A printer writes compact text. It copies one run or leaf at a time into a window,
+// and prints to a second, which it empties into dst. Its methods take the offset
+// at which to write and return the next, having put a comma after each value.
 type printer struct {
+	in, out window
+	loaded  []byte // What in is a copy of.
+
 	*source
-	spillAt int
-	write   func([]byte) error // If nil, spilling is an error.
+	dst     []byte
+	spillAt int                // The length from which dst goes to write.
+	write   func([]byte) error // If nil, reaching spillAt is an error.
 	err     error
 }
 
-func (p *printer) spill(dst []byte) []byte {
-	if p.write == nil {
-		p.err = ErrTextTooLong
-		return dst
-	}
-	if p.err == nil {
-		p.err = p.write(dst)
-	}
-	return dst[:0]
+// flushAt keeps the printer's output in the nearest cache.
+const flushAt = 8 << 10
+
+var printers = sync.Pool{New: func() any { return new(printer) }}
+
+func (v Value) print(dst []byte, spillAt int, write func([]byte) error) ([]byte, error) {
+	p, _ := printers.Get().(*printer)
+	p.source, p.dst, p.spillAt, p.write = v.source, dst, spillAt, write
+	p.flush(p.value(0, v.packed) - 1)
+	dst, err := p.dst, p.err
+	p.loaded, p.source, p.dst, p.write, p.err = nil, nil, nil, nil, nil
+	printers.Put(p)
+	return dst, err
 }
 
-func appendLabel(dst, name []byte) []byte { return append(append(append(dst, '"'), name...), '"', ':') }
-
-func (p *printer) value(dst, packed []byte) []byte {
-	switch tag := packed[0]; {
-	case tag == jsonpack.TagShapedObject:
-		return p.children(append(dst, '{'), jsonpack.Children(packed), p.shapes.Shape(jsonpack.ShapeOf(packed)).Labels, '}')
-	case jsonpack.IsNumber(tag):
-		return jsonpack.FormatNumber(dst, packed)
-	case jsonpack.IsString(tag):
-		text := jsonpack.Text(packed)
-		dst = append(dst, '"')
-		for ; p.write != nil && len(text) > p.spillAt; text = text[p.spillAt:] {
-			dst = p.spill(append(dst, text[:p.spillAt]...))
-		}
-		return append(append(dst, text...), '"')
-	case tag == jsonpack.TagArray || tag == jsonpack.TagOversizeArray:
-		return p.children(append(dst, '['), jsonpack.Children(packed), nil, ']')
-	case tag == jsonpack.TagNull:
-		return append(dst, "null"...)
-	case tag == jsonpack.TagFalse:
-		return append(dst, "false"...)
-	case tag == jsonpack.TagTrue:
-		return append(dst, "true"...)
-	case tag == jsonpack.TagLink:
-		return p.node(dst, p.source.node(packed))
-	}
-	return p.namedObject(dst, packed)
+func (p *printer) flush(o uint16) uint16 {
+	p.emit(p.out[:o])
+	return 0
 }
 
-// Short text is copied in whole blocks, which is several times faster than
-// copying its exact length.
-type block = [16]byte
-
-// children appends packed values, each after its label if there are labels.
-func (p *printer) children(dst, values, labels []byte, closer byte) []byte {
-	// A label and a short string together stay below 256 bytes, so offsets of one
-	// byte reach all of them, and need no bounds checks.
-	const roomBytes, blockBytes = 256 + jsonpack.NumberRoom, len(block{})
-	if len(values) == 0 {
-		return append(dst, closer)
-	}
-	for at, label := 0, 0; at < len(values); {
-		if cap(dst)-len(dst) < roomBytes {
-			dst = grow(dst, roomBytes)
+func (p *printer) emit(text []byte) {
+	for p.err == nil {
+		n := min(len(text), max(p.spillAt-len(p.dst), 0))
+		if cap(p.dst)-len(p.dst) < n {
+			p.dst = grow(p.dst, n)
 		}
-		room, n := (*[roomBytes]byte)(dst[len(dst):len(dst)+roomBytes]), uint8(0)
-		if label < len(labels) {
-			padded := (*[1 + blockBytes]byte)(labels[label : label+1+blockBytes])
-			if n, *(*block)(room[:]) = padded[0], block(padded[1:]); int(n) > blockBytes {
-				copy(room[:n], labels[label+1:])
-			}
-			label += 1 + int(n)
-		}
-		switch tag := values[at]; {
-		case tag <= jsonpack.MaxShortString:
-			room[n] = '"'
-			if n++; int(tag) <= 2*blockBytes && at+1+2*blockBytes <= cap(values) {
-				text := (*[2 * blockBytes]byte)(values[at+1 : at+1+2*blockBytes])
-				*(*block)(room[n:]), *(*block)(room[int(n)+blockBytes:]) = block(text[:]), block(text[blockBytes:])
-			} else {
-				copy(room[n:], values[at+1:at+1+int(tag)])
-			}
-			room[n+tag], room[n+tag+1] = '"', ','
-			dst, at = dst[:len(dst)+int(n+tag+2)], at+1+int(tag)
-		case jsonpack.IsBinaryNumber(tag):
-			n += uint8(jsonpack.PutNumber((*[jsonpack.NumberRoom]byte)(room[n:]), values[at:]))
-			room[n] = ','
-			dst, at = dst[:len(dst)+int(n)+1], at+jsonpack.Size(values[at:])
-		case tag == jsonpack.TagArray:
-			room[n] = '['
-			elements := jsonpack.Children(values[at:])
-			dst, at = append(p.children(dst[:len(dst)+int(n)+1], elements, nil, ']'), ','), at+jsonpack.HeaderSize+len(elements)
-		case tag == jsonpack.TagShapedObject:
-			room[n] = '{'
-			members, inner := jsonpack.Children(values[at:]), p.shapes.Shape(jsonpack.ShapeOf(values[at:]))
-			dst, at = append(p.children(dst[:len(dst)+int(n)+1], members, inner.Labels, '}'), ','), at+jsonpack.HeaderSize+len(members)
+		switch p.dst, text = append(p.dst, text[:n]...), text[n:]; {
+		case len(text) == 0:
+			return
+		case p.write == nil:
+			p.err = ErrTextTooLong
 		default:
-			dst, at = append(p.value(dst[:len(dst)+int(n)], values[at:]), ','), at+jsonpack.Size(values[at:])
+			p.dst, p.err = p.dst[:0], p.write(p.dst)
 		}
 	}
-	dst[len(dst)-1] = closer
-	return dst
 }
 
 // grow doubles dst, which copies a long text less often than append's growth does.
 func grow(dst []byte, n int) []byte { return slices.Grow(dst, max(n, len(dst))) }
 
-func (p *printer) namedObject(dst, packed []byte) []byte {
-	dst = append(dst, '{')
-	for values, names := jsonpack.Split(packed); len(values) > 0; {
-		var name []byte
-		name, names = jsonpack.NextName(names)
-		dst = p.value(appendLabel(dst, name), values)
-		if values = values[jsonpack.Size(values):]; len(values) > 0 {
-			dst = append(dst, ',')
+// quoted writes text of any length in quotes, and a byte after them.
+func (p *printer) quoted(o uint16, text []byte, after byte) uint16 {
+	p.out[o] = '"'
+	if o++; int(o)+len(text) > flushAt {
+		o = p.flush(o)
+		p.emit(text)
+	} else {
+		o += uint16(copy(p.out[o:], text))
+	}
+	p.out[o], p.out[o+1] = '"', after
+	return o + 2
+}
+
+func (p *printer) load(packed []byte) {
+	p.loaded = packed
+	copy(p.in[:], packed)
+}
+
+// value prints a value that is not loaded.
+func (p *printer) value(o uint16, packed []byte) uint16 {
+	switch tag := packed[0]; {
+	case jsonpack.IsString(tag):
+		return p.quoted(o, jsonpack.Text(packed), ',')
+	case jsonpack.IsOversize(tag):
+		return p.oversize(o, packed)
+	}
+	p.load(jsonpack.Trim(packed))
+	_, o = p.values(0, 1, o, nil)
+	return o
+}
+
+// values prints the loaded values that start from offset i up to end, each after its
+// label if there are labels. It also returns the offset after the last.
+func (p *printer) values(i, end, o uint16, labels []byte) (_, _ uint16) {
+	for label := uint16(0); i < end; {
+		if o > flushAt {
+			o = p.flush(o)
+		}
+		if labels != nil {
+			padded, room := labels[label:int(label)+33], p.out[o:int(o)+32]
+			n := uint16(padded[0])
+			if *(*block)(room) = block(padded[1:]); n > 16 {
+				if *(*block)(room[16:]) = block(padded[17:]); n > 32 {
+					copy(p.out[o:], labels[label+1:][:n])
+				}
+			}
+			o, label = o+n, label+1+n
+		}
+		switch tag := p.in[i]; {
+		case tag <= jsonpack.MaxShortString:
+			p.out[o] = '"'
+			i, o = i+1, o+1
+			if copyBlocks(&p.out, o, &p.in, i); tag > 32 {
+				copyBlocks(&p.out, o+32, &p.in, i+32)
+				copyBlocks(&p.out, o+64, &p.in, i+64)
+			}
+			i, o = i+uint16(tag), o+uint16(tag)
+			p.out[o], p.out[int(o)+1] = '"', ','
+			o += 2
+		case tag < jsonpack.TagNull:
+			o += uint16(p.in.binary(i).Print(p.out.numberText(o)))
+			i, o = i+uint16(jsonpack.FixedSize(tag)), p.comma(o)
+		case tag <= jsonpack.TagTrue:
+			word := &paddedLiterals[tag&3]
+			*(*[8]byte)(p.out[o : int(o)+8]) = *word
+			i, o = i+1, o+uint16(word[7])
+		case tag == jsonpack.TagShapedObject || tag == jsonpack.TagArray:
+			var inner []byte
+			opener := byte('[')
+			if tag == jsonpack.TagShapedObject {
+				inner, opener = p.shapes.Shape(p.in.uint16(i+3)).Labels, '{'
+			}
+			p.out[o] = opener
+			i, o = p.values(i+jsonpack.HeaderSize, i+p.in.uint16(i+1), o+1, inner)
+			o = p.close(o, opener)
+		default:
+			i, o = p.other(i, o)
 		}
 	}
-	return append(dst, '}')
+	return i, o
 }
 
-func (p *printer) node(dst []byte, n *node) []byte {
-	if len(dst) >= p.spillAt {
-		dst = p.spill(dst)
+// paddedLiterals holds each literal and a comma, with their length in the last byte.
+var paddedLiterals = func() (words [4][8]byte) {
+	for i, literal := range literals {
+		words[i][7] = byte(copy(words[i][:], literal+","))
 	}
-	if p.err != nil {
-		return dst
+	return words
+}()
+
+func (p *printer) comma(o uint16) uint16 {
+	p.out[o] = ','
+	return o + 1
+}
+
+// close ends a container, in place of the comma after its last child if it has any.
+func (p *printer) close(o uint16, opener byte) uint16 {
+	if p.out[o-1] == ',' {
+		o--
 	}
+	p.out[o], p.out[int(o)+1] = closerOf(opener), ','
+	return o + 2
+}
+
+// other prints one of the less usual loaded values.
+func (p *printer) other(i, o uint16) (_, _ uint16) {
+	loaded, packed := p.loaded, p.in[i:]
+	end := i + uint16(jsonpack.Size(packed))
+	switch tag := packed[0]; {
+	case tag == jsonpack.TagNamedObject:
+		p.out[o] = '{'
+		i, o = i+jsonpack.HeaderSize, o+1
+		for _, names := jsonpack.Split(packed); len(names) > 0; {
+			var name []byte
+			name, names = jsonpack.NextName(names)
+			i, o = p.values(i, i+1, p.quoted(o, name, ':'), nil)
+		}
+		return end, p.close(o, '{')
+	case tag == jsonpack.TagLink:
+		if o = p.node(o, p.source.node(packed)); len(loaded) > jsonpack.HeaderSize {
+			p.load(loaded)
+		}
+		return end, o
+	case jsonpack.IsString(tag):
+		return end, p.quoted(o, jsonpack.Text(packed), ',')
+	}
+	return end, uint16(len(append(jsonpack.FormatNumber(p.out[:o], packed), ',')))
+}
+
+func (p *printer) oversize(o uint16, packed []byte) uint16 {
+	opener := byte('[')
+	if packed[0] == jsonpack.TagOversizeObject {
+		opener = '{'
+	}
+	if o > flushAt {
+		o = p.flush(o)
+	}
+	p.out[o] = opener
+	o++
+	for values, names := jsonpack.Split(packed); len(values) > 0 && p.err == nil; values = values[jsonpack.Size(values):] {
+		if len(names) > 0 {
+			var name []byte
+			name, names = jsonpack.NextName(names)
+			o = p.quoted(o, name, ':')
+		}
+		o = p.value(o, values)
+	}
+	return p.close(o, opener)
+}
+
+func (p *printer) node(o uint16, n *node) uint16 {
 	if n.box != 0 {
-		return p.value(dst, p.arena.View(n.box))
+		return p.value(o, p.arena.View(n.box))
 	}
-	// A node is never empty, so its first child can bring the opening bracket.
-	if n.array != nil {
-		return p.longArray(dst, &n.array.items)
+	opener := byte('[')
+	if n.object != nil {
+		opener = '{'
 	}
-	separator := byte('{')
-	n.object.All(p.arena, func(name, run []byte) bool {
-		dst, separator = p.settle(p.value(appendLabel(append(dst, separator), name), run)), ','
-		return p.err == nil
-	})
-	return append(dst, '}')
+	p.out[o] = opener
+	o++
+	switch {
+	case p.err != nil:
+	case n.object != nil:
+		n.object.All(p.arena, func(name, run []byte) bool {
+			o = p.value(p.quoted(o, name, ':'), run)
+			return p.err == nil
+		})
+	default:
+		eachLeaf(p.arena, &n.array.items, 0, func(_ int, leaf btree.Leaf, next mem.Ref) bool {
+			o = p.leaf(o, leaf, next)
+			return p.err == nil
+		})
+	}
+	return p.close(o, opener)
 }
 
-// settle comes between runs. It spills the text if that is due, and leaves room for more.
-func (p *printer) settle(dst []byte) []byte {
-	if len(dst) >= p.spillAt {
-		dst = p.spill(dst)
-	}
-	if cap(dst)-len(dst) < maxRun {
-		dst = grow(dst, maxRun)
-	}
-	return dst
-}
-
-func (p *printer) longArray(dst []byte, items *btree.Tree) []byte {
-	separator := byte('[')
-	eachLeaf(p.arena, items, 0, func(_ int, leaf btree.Leaf, next mem.Ref) bool {
-		dst, separator = p.leaf(dst, separator, leaf, next), ','
-		return p.err == nil
-	})
-	return append(dst, ']')
-}
-
-func (p *printer) leaf(dst []byte, separator byte, leaf btree.Leaf, next mem.Ref) []byte {
-	const roomBytes = 1 + jsonpack.NumberRoom
+func (p *printer) leaf(o uint16, leaf btree.Leaf, next mem.Ref) uint16 {
+	p.load(leaf)
 	count := leaf.Len()
 	piece := min(len(leaf)/count+1, maxRun)
-	for i := 0; i < count && p.err == nil; i, separator = i+1, ',' {
-		run := leaf.At(i)
-		if at := len(dst); jsonpack.IsBinaryNumber(run[0]) && cap(dst)-at >= roomBytes {
-			room := (*[roomBytes]byte)(dst[at : at+roomBytes])
-			room[0] = separator
-			dst = dst[:at+1+jsonpack.PutNumber((*[jsonpack.NumberRoom]byte)(room[1:]), run)]
+	_, width, uniform := leaf.Uniform()
+	for item := 0; item < count; {
+		i := uint16(leaf.Offset(item))
+		if uniform && jsonpack.IsBinaryNumber(p.in[i]) && o <= flushAt {
+			var printed int
+			o, printed = p.numbers(i, uint16(width), o, count-item)
+			item += printed
 			continue
 		}
-		prefetchPiece(p.arena, next, i, piece)
-		dst = p.settle(p.value(append(dst, separator), run))
+		prefetchPiece(p.arena, next, item, piece)
+		_, o = p.values(i, i+1, o, nil)
+		item++
 	}
-	return p.settle(dst)
+	return o
+}
+
+// numbers prints up to count loaded numbers that lie step apart, and returns how many.
+func (p *printer) numbers(i, step, o uint16, count int) (_ uint16, n int) {
+	for ; n < count && jsonpack.IsBinaryNumber(p.in[i]) && o <= flushAt; i, n = i+step, n+1 {
+		o = p.comma(o + uint16(p.in.binary(i).Print(p.out.numberText(o))))
+	}
+	return o, n
 }

@@ -24,6 +24,7 @@ type Workspace struct {
 	opened   int
 	eval     evaluator
 	repeats  repeatFinder
+	parser   *parser
 
 	// parsed is the start of the value that was parsed last, if parsedShapes lists
 	// its shapes. That spares a walk when it is stored.
@@ -70,8 +71,10 @@ func (w *Workspace) Reset() {
 
 // shed lets go of all buffers.
 func (w *Workspace) shed() {
-	bufpool.Put(w.values)
-	*w = Workspace{store: w.store, shapes: w.shapes, origin: w.origin, guesses: w.guesses, eval: evaluator{positions: w.eval.positions}}
+	if bufpool.Put(w.values); w.parser != nil {
+		w.parser.out = nil
+	}
+	*w = Workspace{store: w.store, shapes: w.shapes, origin: w.origin, parser: w.parser, guesses: w.guesses, eval: evaluator{positions: w.eval.positions}}
 }
 
 // reserve makes room for about n more bytes of detached values.

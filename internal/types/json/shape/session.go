@@ -26,9 +26,14 @@ func (r *Registry) NewSession() Session {
 // Open keeps every shape from being reclaimed until Close.
 func (s *Session) Open() {
 	if !s.open {
-		s.open = true
-		s.stripe.RLock()
+		s.lock()
 	}
+}
+
+//go:noinline
+func (s *Session) lock() {
+	s.open = true
+	s.stripe.RLock()
 }
 
 // Find returns the shape that has these names, or nil.

@@ -34,9 +34,9 @@ const (
 	maxNamesLen = 4096
 	// MaxLabel is the length of the longest label.
 	MaxLabel = 130
-	// Padding is the spare capacity after a shape's labels, which lets readers
-	// copy them in blocks of a fixed size.
-	Padding = 32
+	// Padding is the spare capacity after a shape's labels. It holds zeros, and lets
+	// readers take labels in blocks of a fixed size.
+	Padding = 33
 
 	// A list needs this many sightings, or the larger number if it has enough
 	// digits to suggest that its names are ids.
