@@ -44,14 +44,15 @@ type Cell struct {
 
 func (c *Cell) decode(keyEnd int) {
 	c.flags, c.keyEnd = c.record[0], keyEnd
-	at := keyEnd + int(c.flags&expiresFlag)/expiresFlag*expiryBytes
-	if len(c.record) <= smallSlotBytes {
-		c.valueAt = at + 1
-		c.valueEnd = c.valueAt + int(c.record[at])
-	} else {
-		c.valueAt = at + 4
-		c.valueEnd = c.valueAt + int(binary.LittleEndian.Uint32(c.record[at:]))
+	c.valueAt, c.valueEnd = findValue(c.record, keyEnd)
+}
+
+func findValue(record []byte, keyEnd int) (at, end int) {
+	at = keyEnd + int(record[0]&expiresFlag)/(expiresFlag/expiryBytes)
+	if len(record) <= smallSlotBytes {
+		return at + 1, at + 1 + int(record[at])
 	}
+	return at + 4, at + 4 + int(binary.LittleEndian.Uint32(record[at:at+4]))
 }
 
 // Claim makes a Cell from Store.Peek writable. It copies the key into buffer,

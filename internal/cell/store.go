@@ -55,13 +55,15 @@ func (s *Store) Open(c *Cell, key []byte, hash uint64, kind Kind) {
 }
 
 // OpenAt is Open with a guess at the key's record, which must be in the table. It
-// reports false, leaving c undefined, if the guess is wrong.
+// reports false, leaving c undefined, if the guess is wrong or the key is long.
 func (s *Store) OpenAt(c *Cell, key []byte, hash uint64, ref mem.Ref) bool {
-	record := s.arena.View(ref)
-	stored, keyEnd := s.Table.Key(record)
+	record, keyEnd := s.arena.View(ref), keyAt+1+len(key)
+	if len(key) >= 0x80 || int(record[keyAt]) != len(key) {
+		return false
+	}
 	c.store, c.key, c.hash, c.created, c.replaced, c.ref, c.record = s, key, hash, false, None, ref, record
 	c.decode(keyEnd)
-	return string(stored) == string(key)
+	return string(record[keyAt+1:keyEnd]) == string(key)
 }
 
 // Peek points c at a record found by scanning, for reading only. To change it,
@@ -75,12 +77,13 @@ func (s *Store) Peek(c *Cell, ref mem.Ref) {
 
 // ObjectAt returns the Object of a record, or nil if its value is packed.
 func (s *Store) ObjectAt(ref mem.Ref) Object {
-	if s.arena.View(ref)[0]&objectFlag == 0 {
+	record := s.arena.View(ref)
+	if record[0]&objectFlag == 0 {
 		return nil
 	}
-	var c Cell
-	s.Peek(&c, ref)
-	return c.Object()
+	_, keyEnd := s.Table.Key(record)
+	valueAt, _ := findValue(record, keyEnd)
+	return s.objects[binary.LittleEndian.Uint32(record[valueAt:])]
 }
 
 // Free frees some of the keys and reports whether none is left. Between the first

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/trellis-store/trellis/internal/cell"
@@ -35,7 +36,7 @@ type request struct {
 type hashedKey struct {
 	arg  int
 	hash uint64
-	// What prefetching took for the key's record, and where and when.
+	// What prefetching took for the key's record, if anything, and where and when.
 	ref     mem.Ref
 	store   *cell.Store
 	version uint64
@@ -111,8 +112,7 @@ func (cl *Client) DoSpec(spec *Spec, args [][]byte, out []byte) []byte {
 	if r.args = args; spec == nil {
 		w.prepare(r)
 	} else {
-		r.spec, r.err, r.shards, r.ran = spec, nil, 0, false
-		w.hashKeys(r)
+		w.hashKeys(r, spec)
 	}
 	if w.runRequests(cl, 0) == 0 {
 		cl.keep(resp.AppendRequest(nil, args...))
@@ -211,41 +211,53 @@ func (w *worker) runBatch(cl *Client, input []byte, outputLimit int) (done int, 
 
 // prepare finds a request's command, and hashes its keys.
 func (w *worker) prepare(r *request) {
-	r.keys, r.shards, r.ran = nil, 0, false
-	r.spec, r.err = w.e.commands.find(r.args[0]), nil
-	if r.spec == nil || r.spec.Subcommands != nil || !r.spec.takes(len(r.args)) {
-		if r.spec, r.err = w.e.Lookup(r.args); r.err != nil {
+	spec := w.e.commands.find(r.args[0])
+	if spec == nil || spec.Subcommands != nil || !spec.takes(len(r.args)) {
+		var err error
+		if spec, err = w.e.Lookup(r.args); err != nil {
+			*r = request{spec: spec, err: err, args: r.args, end: r.end}
 			return
 		}
 	}
-	w.hashKeys(r)
+	w.hashKeys(r, spec)
 }
 
-func (w *worker) hashKeys(r *request) {
+func (w *worker) hashKeys(r *request, spec *Spec) {
 	first := len(w.hashes)
-	if r.spec.oneKey > 0 {
-		w.addKey(r, r.spec.oneKey)
+	r.spec, r.err, r.ran = spec, nil, false
+	if spec.oneKey > 0 {
+		r.shards = w.addKey(r.args, spec.oneKey)
 	} else {
-		for i := range r.spec.Keys {
-			k := &r.spec.Keys[i]
-			for at, last := k.Span(r.args); at <= last; at += max(k.Step, 1) {
-				w.addKey(r, at)
-			}
-		}
-		if r.spec.Flags&Sequenced != 0 {
-			r.shards |= 1 << w.keys.ShardOf(table.Hash(r.args[1]))
-		}
+		r.shards = w.addKeys(spec, r.args)
 	}
 	r.keys = w.hashes[first:]
 }
 
-func (w *worker) addKey(r *request, arg int) {
-	hash := table.Hash(r.args[arg])
-	shard := w.keys.ShardOf(hash)
-	r.shards |= 1 << (shard & 63)
-	w.hashes = append(w.hashes, hashedKey{arg: arg, hash: hash})
-	if w.prefetchDB >= 0 && w.borrow(shard) {
+func (w *worker) addKeys(spec *Spec, args [][]byte) (shards keyspace.Mask) {
+	for i := range spec.Keys {
+		k := &spec.Keys[i]
+		for at, last := k.Span(args); at <= last; at += max(k.Step, 1) {
+			shards |= w.addKey(args, at)
+		}
+	}
+	if spec.Flags&Sequenced != 0 {
+		shards |= 1 << w.keys.ShardOf(table.Hash(args[1]))
+	}
+	return shards
+}
+
+// addKey notes the key at an argument, starts loading its bucket, and returns its shard.
+func (w *worker) addKey(args [][]byte, arg int) keyspace.Mask {
+	hash, n := table.Hash(args[arg]), len(w.hashes)
+	if n == cap(w.hashes) {
+		w.hashes = slices.Grow(w.hashes, batchKeys)
+	}
+	w.hashes = w.hashes[:n+1]
+	h, shard := &w.hashes[n], w.keys.ShardOf(hash)
+	h.arg, h.hash, h.ref = arg, hash, 0
+	if w.prefetchDB >= 0 && (n == 0 || w.hashes[n-1].hash != hash) && w.borrow(shard) {
 		w.keys.Store(shard, w.prefetchDB).Table.PrefetchBucket(hash)
 		w.giveBack(shard)
 	}
+	return 1 << (shard & 63)
 }

@@ -53,9 +53,9 @@ func (c *Call) Random() *rand.Rand { return c.w.random }
 // it returns or runs another command.
 func (c *Call) Workspace() *json.Workspace { return c.w.workspace }
 
-// Quick says that the command did little work although its key is large, which
-// spares it the cost of being timed by itself.
-func (c *Call) Quick() { c.w.sawLarge = false }
+// Quick says that a command with one key did little work although that key is large,
+// which spares it the cost of being timed by itself.
+func (c *Call) Quick() { c.w.mayBeSlow = c.Spec.oneKey == 0 || c.Caller != nil && !c.Caller.isExec() }
 
 // Intent says why a key is opened.
 type Intent uint8
@@ -110,7 +110,8 @@ func (c *Call) Open(db int, key []byte, intent Intent) *cell.Cell {
 	w := c.w
 	known := &w.unknownKey
 	if len(c.hashes) > 0 && sameBytes(c.Args[c.hashes[0].arg], key) {
-		known, c.hashes = &c.hashes[0], c.hashes[1:]
+		known = &c.hashes[0]
+		c.hashes = c.hashes[1:]
 	} else {
 		known.hash = table.Hash(key)
 	}
@@ -120,32 +121,19 @@ func (c *Call) Open(db int, key []byte, intent Intent) *cell.Cell {
 		panic("engine: a command opened a key that it did not declare")
 	}
 	store := w.keys.Store(shard, db)
-	var k *cell.Cell
-	if w.cellsOpen > c.firstCell {
-		k = w.cells[w.cellsOpen-1]
-	}
-	if k == nil || k.KeyHash() != hash || k.Store() != store || string(k.Key()) != string(key) {
+	k := c.openedLast(store, key, hash)
+	if k == nil {
 		k = w.newCell()
 		if known.ref == 0 || known.store != store || known.version != store.Table.Version() || !store.OpenAt(k, key, hash, known.ref) {
 			store.Open(k, key, hash, cell.None)
 		}
 	}
-	if atMs := k.ExpireAtMs(); atMs != 0 && c.Expired(atMs) {
-		if c.MayExpire() {
-			c.expire(db, k)
-		} else {
-			w.nowhere.Open(k, key, hash, cell.None)
-		}
-	}
-	if !k.Exists() {
-		k.FirstAccess = w.firstStamp
-		if intent == ToRead || intent == ToInspect {
-			c.missed(db, key)
-		}
+	if atMs := k.ExpireAtMs(); !k.Exists() || atMs != 0 && c.Expired(atMs) {
+		c.openMissing(db, k, intent)
 		return k
 	}
 	if k.Large(largeValueBytes) {
-		w.sawLarge = true
+		w.mayBeSlow = true
 	}
 	switch intent {
 	case ToWrite:
@@ -163,6 +151,29 @@ func (c *Call) Open(db int, key []byte, intent Intent) *cell.Cell {
 		w.touch(k, intent)
 	}
 	return k
+}
+
+func (c *Call) openedLast(store *cell.Store, key []byte, hash uint64) *cell.Cell {
+	if w := c.w; w.cellsOpen > c.firstCell {
+		if k := w.cells[w.cellsOpen-1]; k.KeyHash() == hash && k.Store() == store && string(k.Key()) == string(key) {
+			return k
+		}
+	}
+	return nil
+}
+
+// openMissing finishes Open for a key that is missing or has expired.
+func (c *Call) openMissing(db int, k *cell.Cell, intent Intent) {
+	switch {
+	case !k.Exists():
+	case c.MayExpire():
+		c.expire(db, k)
+	default:
+		c.w.nowhere.Open(k, k.Key(), k.KeyHash(), cell.None)
+	}
+	if k.FirstAccess = c.w.firstStamp; intent == ToRead || intent == ToInspect {
+		c.missed(db, k.Key())
+	}
 }
 
 func sameBytes(a, b []byte) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }

@@ -41,7 +41,7 @@ func (w *worker) runRequests(cl *Client, outputLimit int) (ran int) {
 	untimed := 0
 	for ran < len(w.requests) {
 		r := &w.requests[ran]
-		w.replyAt, w.sawLarge = len(w.reply.Buf), false
+		w.replyAt = len(w.reply.Buf)
 		if !w.execute(cl, r) {
 			break
 		}
@@ -49,7 +49,7 @@ func (w *worker) runRequests(cl *Client, outputLimit int) (ran int) {
 		if cl.Muted || cl.SkipReplies > 0 {
 			w.reply.Buf, cl.SkipReplies = w.reply.Buf[:w.replyAt], max(cl.SkipReplies-1, 0)
 		}
-		if r.ran && (timeAll || r.spec.Flags&Fast == 0 && (w.sawLarge || r.spec.oneKey == 0)) {
+		if r.ran && (timeAll || r.spec.Flags&Fast == 0 && w.mayBeSlow) {
 			w.settle(cl, w.requests[untimed:ran], true)
 			untimed = ran
 		}
@@ -67,12 +67,15 @@ func (w *worker) runRequests(cl *Client, outputLimit int) (ran int) {
 
 // survive turns a bug in one command into the loss of one connection.
 func (w *worker) survive(cl *Client, fault any) {
-	w.e.Logger.Error("a command failed; please report this", "command", cl.LastCommand.Name,
-		"fault", fmt.Sprint(fault), "stack", string(debug.Stack()))
+	w.report(cl.LastCommand.Name, fault)
 	w.depth, w.readyKeys = 0, nil
 	w.commit()
 	w.writeError(&w.reply, errInternal)
 	cl.Quit()
+}
+
+func (w *worker) report(work string, fault any) {
+	w.e.Logger.Error("a command failed; please report this", "command", work, "fault", fmt.Sprint(fault), "stack", string(debug.Stack()))
 }
 
 // execute answers or queues a request. It reports false if the request is to be tried again.
@@ -85,7 +88,7 @@ func (w *worker) execute(cl *Client, r *request) bool {
 		w.refuse(c, r.err)
 		return true
 	}
-	cl.LastCommand = spec
+	cl.LastCommand, w.mayBeSlow = spec, spec.oneKey == 0
 	flags, shards := spec.Flags, r.shards
 	if spec.ExclusiveIf != nil && spec.ExclusiveIf(r.args) {
 		flags |= Exclusive

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/trellis-store/trellis/internal/cell"
+	"github.com/trellis-store/trellis/internal/invariants"
 )
 
 // A lookup is a chain of cache misses: bucket, record, and then the inside of a
@@ -20,12 +21,15 @@ type deepPrefetch struct {
 func (w *worker) prefetch(db int) {
 	hashes := w.hashes[:min(len(w.hashes), maxPrefetchedKeys)]
 	objects := false
+	var last *hashedKey
 	for i := range hashes {
 		h := &hashes[i]
-		if shard := w.keys.ShardOf(h.hash); w.borrow(shard) {
+		if last != nil && last.hash == h.hash {
+			h.ref, h.store, h.version = last.ref, last.store, last.version
+		} else if shard := w.keys.ShardOf(h.hash); w.borrow(shard) {
 			store := w.keys.Store(shard, db)
-			h.ref, h.store, h.version = store.Table.PrefetchRecord(h.hash), store, store.Table.Version()
-			objects = objects || store.HasObjects()
+			h.store, h.version, objects = store, store.Table.Version(), objects || store.HasObjects()
+			h.ref, last = store.Table.PrefetchRecord(h.hash), h
 			w.giveBack(shard)
 		}
 	}
@@ -34,7 +38,19 @@ func (w *worker) prefetch(db int) {
 	}
 }
 
+// prefetchObjects calls the commands' hooks. They see arguments that nothing has
+// checked, so a fault in one only ends the prefetching.
 func (w *worker) prefetchObjects() {
+	var borrowed int
+	defer func() {
+		if clear(w.deep); invariants.Enabled {
+			return
+		}
+		if fault := recover(); fault != nil {
+			w.report("prefetching", fault)
+			w.giveBack(borrowed)
+		}
+	}()
 	pending := w.deep[:0]
 	for i := range w.requests {
 		if r := &w.requests[i]; len(r.keys) > 0 && r.spec.Prefetch != nil && r.keys[0].ref != 0 {
@@ -45,31 +61,25 @@ func (w *worker) prefetchObjects() {
 	for stage := 0; len(pending) > 0; stage++ {
 		n := 0
 		for i := range pending {
-			if w.prefetchStage(&pending[i], stage) {
-				pending[n] = pending[i]
-				n++
+			p := &pending[i]
+			if stage == 0 || !w.exclusive {
+				h := &p.request.keys[0]
+				if borrowed = w.keys.ShardOf(h.hash); !w.borrow(borrowed) {
+					continue
+				}
+				if p.object = nil; h.store.Table.Version() == h.version {
+					p.object = h.store.ObjectAt(h.ref)
+				}
 			}
+			if p.object != nil && p.request.spec.Prefetch(p.object, p.request.args, stage, &p.note) {
+				if n++; n <= i {
+					pending[n-1] = *p
+				}
+			}
+			w.giveBack(borrowed)
 		}
 		pending = pending[:n]
 	}
-	clear(w.deep)
-}
-
-func (w *worker) prefetchStage(p *deepPrefetch, stage int) (more bool) {
-	r := p.request
-	h := &r.keys[0]
-	shard := w.keys.ShardOf(h.hash)
-	if !w.borrow(shard) {
-		return false
-	}
-	if stage == 0 || !w.exclusive {
-		if p.object = nil; h.store.Table.Version() == h.version {
-			p.object = h.store.ObjectAt(h.ref)
-		}
-	}
-	more = p.object != nil && r.spec.Prefetch(p.object, r.args, stage, &p.note)
-	w.giveBack(shard)
-	return more
 }
 
 // borrow takes a shard for a moment, unless it is in use.

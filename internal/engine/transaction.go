@@ -149,12 +149,17 @@ func (c *Call) Exec() error {
 	}
 	c.w.inflated = c.w.inflated || tx.sizeBytes > turnBytes
 	c.Reply.Array(len(tx.queue))
+	const quickCommands = 8
+	mayBeSlow := len(tx.queue) > quickCommands
 	for i := range tx.queue {
 		q := &tx.queue[i]
+		c.w.mayBeSlow = q.spec.oneKey == 0
 		if err := c.run(q.spec, q.args, q.keys, c.Reply); err != nil {
 			c.ReplyError(err)
 		}
+		mayBeSlow = mayBeSlow || c.w.mayBeSlow
 	}
+	c.w.mayBeSlow = mayBeSlow
 	return nil
 }
 

@@ -44,7 +44,7 @@ type worker struct {
 	depth        int
 	cells        []*cell.Cell
 	cellsOpen    int
-	sawLarge     bool // The running command has opened a large value.
+	mayBeSlow    bool // The running command has several keys or none, or has opened a large value.
 	inflated     bool // The scratch space has held a large request.
 	mayHaveGrown bool // The last request could write, under a memory limit.
 	outOfMemory  bool

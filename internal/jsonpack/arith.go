@@ -20,13 +20,14 @@ func CompareNumbers(a, b []byte) int {
 	if a[0] == tagNumberText || b[0] == tagNumberText {
 		return compareAsText(a, b)
 	}
-	x, xScale, xNegative := binaryNumber(a)
-	y, yScale, yNegative := binaryNumber(b)
+	var spare [2]Binary
+	x, xScale, xMinus := asBinary(a, &spare[0]).decode()
+	y, yScale, yMinus := asBinary(b, &spare[1]).decode()
 	var order int
 	switch gap := xScale - yScale; {
 	case x == 0 && y == 0:
 		return 0
-	case xNegative != yNegative:
+	case xMinus != yMinus:
 		order = 1
 	case gap == 0:
 		order = cmp.Compare(x, y)
@@ -37,7 +38,7 @@ func CompareNumbers(a, b []byte) int {
 	default:
 		order = -compareScaled(y, gap, x)
 	}
-	if xNegative {
+	if xMinus != 0 {
 		return -order
 	}
 	return order

@@ -130,7 +130,7 @@ func asBinary(v []byte, spare *Binary) *Binary {
 	if cap(v) >= len(spare) {
 		return (*Binary)(v[:len(spare)])
 	}
-	for i, b := range v {
+	for i, b := range v { //nolint:staticcheck // A call to copy would make the callers spill their registers.
 		spare[i] = b
 	}
 	return spare

@@ -162,9 +162,9 @@ func sizeAt(values []byte, at int) int {
 		return int(n)
 	}
 	if tag < TagOversizeArray {
-		return int(values[at+1]) | int(values[at+2])<<8
+		return int(binary.LittleEndian.Uint16(values[at+1 : at+3]))
 	}
-	return int(binary.LittleEndian.Uint32(values[at+1:]))
+	return int(binary.LittleEndian.Uint32(values[at+1 : at+5]))
 }
 
 // FixedSize returns the length of any value with this tag, or 0 if they differ.
@@ -185,10 +185,43 @@ func Skip(values []byte, n int) int {
 // NextNested returns the offset of the first container or link from values[at] on,
 // or len(values).
 func NextNested(values []byte, at int) int {
-	for at < len(values) && !MayNest(values[at]) {
-		at += sizeAt(values, at)
+	for uint(at) < uint(len(values)) {
+		switch tag := values[at]; {
+		case tag < TagLink:
+			at += int(fixedSizes[tag])
+		case MayNest(tag):
+			return at
+		default:
+			at += sizeAt(values, at)
+		}
 	}
 	return at
+}
+
+// IsFlat reports whether a value with this tag is a container that ends with its last
+// child. A walk in document order can step into one, and need not come back out.
+func IsFlat(tag byte) bool { return tag == TagArray || tag == TagShapedObject }
+
+// NoShape is no shape's id.
+const NoShape = math.MaxUint16
+
+// AppendShapes appends the shape of each object in a sequence of values, or NoShape, in
+// document order. It also reports whether it met a link.
+func AppendShapes(ids []uint16, values []byte) (_ []uint16, links bool) {
+	for at := NextNested(values, 0); at < len(values); at = NextNested(values, at) {
+		switch tag := values[at]; tag {
+		case TagShapedObject:
+			ids = append(ids, binary.LittleEndian.Uint16(values[at+3:at+5]))
+		case TagLink:
+			links = true
+		case TagNamedObject, TagOversizeObject:
+			var inner bool
+			ids, inner = AppendShapes(append(ids, NoShape), Children(values[at:]))
+			links, at = links || inner, at+sizeAt(values, at)-HeaderSize
+		}
+		at += HeaderSize
+	}
+	return ids, links
 }
 
 // AppendBool appends true or false.

@@ -1,9 +1,19 @@
 package jsonpath
 
+import "slices"
+
 // nameBytes marks the ASCII bytes that a dotted name may hold.
 var nameBytes = func() (set [256]bool) {
 	for _, c := range "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-`~+#%$^/:" {
 		set[c] = true
+	}
+	return set
+}()
+
+// quotedBytes marks the ASCII bytes that stand for themselves in either kind of quotes.
+var quotedBytes = func() (set [256]bool) {
+	for c := ' '; c <= '~'; c++ {
+		set[c] = c != '"' && c != '\'' && c != '\\'
 	}
 	return set
 }()
@@ -17,73 +27,76 @@ const maxIndexDigits = 15
 // blanks or escapes. The names are views of text. Any other path, valid or
 // not, gives false and is left to Compile.
 func ParsePlain(steps []Step, text []byte) ([]Step, bool) {
-	at := 0
+	for {
+		n := fillPlain(steps[len(steps):cap(steps)], text)
+		if n != noRoom {
+			return steps[:len(steps)+max(n, 0)], n != notPlain
+		}
+		steps = slices.Grow(steps, 2*(cap(steps)-len(steps))+8)
+	}
+}
+
+const notPlain, noRoom = -1, -2
+
+// fillPlain returns the number of steps, notPlain or noRoom. It makes no calls, which
+// keeps its state in registers.
+func fillPlain(steps []Step, text []byte) (n int) {
+	size := uint(len(text))
+	if size-1 >= maxPathLen {
+		return notPlain
+	}
+	text = text[:size:size]
+	// A legacy path may leave out its first dot.
+	at, opener := uint(1), text[0]
 	switch {
-	case len(text) == 0 || len(text) > maxPathLen:
-		return steps, false
-	case !IsLegacy(text) || len(text) == 1 && text[0] == '.':
-		at = 1
-	case nameBytes[text[0]]:
-		at = nameEnd(text, 0)
-		steps = append(steps, Step{Name: text[:at]})
+	case size == 1 && (opener == '$' || opener == '.'):
+		return 0
+	case !IsLegacy(text):
+		at, opener = 2, text[1]
+	case nameBytes[opener]:
+		at, opener = 0, '.'
 	}
-	for at < len(text) {
-		var step Step
-		switch start := at + 1; text[at] {
-		case '.':
-			if at = nameEnd(text, start); at == start {
-				return steps, false
+	for ; n < len(steps); n++ {
+		start := at
+		switch {
+		case opener == '.':
+			for at < size && nameBytes[text[at]] {
+				at++
 			}
-			step.Name = text[start:at]
-		case '[':
-			if step, at = plainBracket(text, start); at >= len(text) || text[at] != ']' {
-				return steps, false
+			if at <= start {
+				return notPlain
 			}
-			at++
+			steps[n] = Step{Name: text[start:at]}
+		case opener != '[' || at >= size:
+			return notPlain
+		case text[at] == '"' || text[at] == '\'':
+			for at++; at < size && quotedBytes[text[at]]; {
+				at++
+			}
+			if at+1 >= size || text[at] != text[start] || text[at+1] != ']' {
+				return notPlain
+			}
+			steps[n], at = Step{Name: text[start+1 : at]}, at+2
 		default:
-			return steps, false
-		}
-		steps = append(steps, step)
-	}
-	return steps, len(steps) <= maxSegments
-}
-
-func nameEnd(text []byte, at int) int {
-	for at < len(text) && nameBytes[text[at]] {
-		at++
-	}
-	return at
-}
-
-// plainBracket reads the name or index at text[at] and returns the offset after
-// it, or len(text) if there is none.
-func plainBracket(text []byte, at int) (Step, int) {
-	if at == len(text) {
-		return Step{}, at
-	}
-	if quote := text[at]; quote == '"' || quote == '\'' {
-		for end := at + 1; end < len(text); end++ {
-			c := text[end]
-			if c == quote {
-				return Step{Name: text[at+1 : end]}, end + 1
+			index, sign := 0, 1
+			if text[at] == '-' {
+				start, sign = at+1, -1
 			}
-			if c < ' ' || c > '~' || c == '"' || c == '\\' {
-				break
+			for at = start; at < size && text[at]-'0' < 10; at++ {
+				index = index*10 + int(text[at]-'0')
 			}
+			if at-start-1 >= maxIndexDigits || at >= size || text[at] != ']' {
+				return notPlain
+			}
+			steps[n], at = Step{Index: sign * index}, at+1
 		}
-		return Step{}, len(text)
+		if n >= maxSegments {
+			return notPlain
+		}
+		if at >= size {
+			return n + 1
+		}
+		at, opener = at+1, text[at]
 	}
-	sign := 1
-	if text[at] == '-' {
-		sign = -1
-		at++
-	}
-	index, end := 0, at
-	for ; end < len(text) && text[end]-'0' < 10; end++ {
-		index = index*10 + int(text[end]-'0')
-	}
-	if end == at || end-at > maxIndexDigits {
-		return Step{}, len(text)
-	}
-	return Step{Index: sign * index}, end
+	return noRoom
 }

@@ -47,10 +47,9 @@ func (m Mask) Shards() iter.Seq[int] {
 
 type shard struct {
 	mu       sync.Mutex
-	stores   []*cell.Store
 	unsaved  []walkedStore
 	walkCell cell.Cell
-	_        [72]byte // Keeps neighbouring locks off one pair of cache lines.
+	_        [96]byte // Keeps neighbouring locks off one pair of cache lines.
 }
 
 // A Keyspace is the data of one store.
@@ -60,6 +59,7 @@ type Keyspace struct {
 
 	space  *mem.Space
 	shards []shard
+	stores []*cell.Store // By database and then shard.
 	trash  trash
 	saver  Saver
 }
@@ -74,12 +74,10 @@ func New(cores, databases int) (*Keyspace, error) {
 	if cores > 1 {
 		shards = min(1<<bits.Len(uint(cores*shardsPerCore-1)), MaxShards)
 	}
-	k := &Keyspace{space: space, shards: make([]shard, shards)}
+	k := &Keyspace{space: space, shards: make([]shard, shards), stores: make([]*cell.Store, databases*shards)}
 	k.Hooks.Discard = func(o cell.Object) { k.trash.add(o) }
-	for i := range k.shards {
-		for range databases {
-			k.shards[i].stores = append(k.shards[i].stores, k.newStore(i))
-		}
+	for i := range k.stores {
+		k.stores[i] = k.newStore(i % shards)
 	}
 	return k, nil
 }
@@ -95,13 +93,15 @@ func (k *Keyspace) Space() *mem.Space { return k.space }
 func (k *Keyspace) Shards() int { return len(k.shards) }
 
 // Databases returns the number of databases.
-func (k *Keyspace) Databases() int { return len(k.shards[0].stores) }
+func (k *Keyspace) Databases() int { return len(k.stores) / len(k.shards) }
 
 // ShardOf returns the shard of the key with this table.Hash.
 func (k *Keyspace) ShardOf(hash uint64) int { return int(hash>>8) & (len(k.shards) - 1) }
 
 // Store returns one database's part of a shard, which the caller holds.
-func (k *Keyspace) Store(shard, db int) *cell.Store { return k.shards[shard].stores[db] }
+func (k *Keyspace) Store(shard, db int) *cell.Store { return *k.place(shard, db) }
+
+func (k *Keyspace) place(shard, db int) **cell.Store { return &k.stores[db*len(k.shards)+shard] }
 
 // Lock locks a set of shards. The caller holds none.
 func (k *Keyspace) Lock(m Mask) {
@@ -153,10 +153,9 @@ func (k *Keyspace) AverageTTLMs(db int, nowMs int64) int64 {
 // caller holds everything.
 func (k *Keyspace) Flush(db int) {
 	for i := range k.shards {
-		s := &k.shards[i]
-		old := s.stores[db]
-		s.stores[db] = k.newStore(i)
-		if walked := s.walked(old); walked != nil {
+		old := k.Store(i, db)
+		*k.place(i, db) = k.newStore(i)
+		if walked := k.shards[i].walked(old); walked != nil {
 			walked.flushed = true
 		} else if !old.Free() {
 			k.trash.add(old)
@@ -167,8 +166,7 @@ func (k *Keyspace) Flush(db int) {
 // Swap exchanges two databases. The caller holds everything.
 func (k *Keyspace) Swap(a, b int) {
 	for i := range k.shards {
-		stores := k.shards[i].stores
-		stores[a], stores[b] = stores[b], stores[a]
+		*k.place(i, a), *k.place(i, b) = k.Store(i, b), k.Store(i, a)
 	}
 }
 

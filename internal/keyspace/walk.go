@@ -41,7 +41,8 @@ func (k *Keyspace) BeginWalk(saver Saver) {
 		if len(s.unsaved) > 0 {
 			panic("keyspace: a walk is under way")
 		}
-		for db, store := range s.stores {
+		for db := range k.Databases() {
+			store := k.Store(i, db)
 			if store.Table.Len() > 0 {
 				store.NextEpoch()
 				s.unsaved = append(s.unsaved, walkedStore{store: store, db: db})

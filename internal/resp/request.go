@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"math/bits"
+	"slices"
 
 	"github.com/trellis-store/trellis/internal/numconv"
 )
@@ -11,7 +13,7 @@ import (
 // maxLineBytes bounds an inline command and a length line.
 const maxLineBytes = 64 << 10
 
-// Limits bound one request.
+// Limits bound one request. ArgBytes is at least 99.
 type Limits struct {
 	Args, ArgBytes int
 }
@@ -22,8 +24,8 @@ const MaxArgs = math.MaxInt32
 // A Parser splits a byte stream into requests. It remembers how far it has checked
 // an unfinished request, so a large one costs the same however it is cut up.
 type Parser struct {
-	checked, missingArgs int
-	announced            int
+	count, missingArgs int
+	checked, announced int
 }
 
 // Announced returns the least length that the unfinished request can have, or 0.
@@ -40,76 +42,116 @@ func (p *Parser) Next(args [][]byte, input []byte, limits Limits) ([][]byte, int
 	if input[0] != '*' {
 		return nextInline(args, input)
 	}
-	for ; p.missingArgs > 0; p.missingArgs-- {
-		_, end, err := p.nextArg(input, p.checked, limits)
+	if p.missingArgs == 0 {
+		if count, length := split(args[len(args):cap(args)], input, limits); length != 0 {
+			return args[:len(args)+count], length, nil
+		}
+	}
+	count, length, err := p.check(input, limits)
+	if length == 0 || count == 0 {
+		return args, length, err
+	}
+	args = slices.Grow(args, count)
+	split(args[len(args):cap(args)], input, Limits{count, length}) // The limits may have changed meanwhile.
+	return args[:len(args)+count], length, nil
+}
+
+// split fills args from a request that is whole, well formed and not empty, and returns
+// their number and its length. Otherwise, or if they do not fit, the length is 0.
+// It makes no calls, which keeps its state in registers.
+func split(args [][]byte, input []byte, limits Limits) (count, length int) {
+	size := uint(len(input))
+	input = input[:size:size]
+	n, at := readLength(input, 0)
+	if at == 0 || n-1 >= uint(min(len(args), limits.Args)) {
+		return 0, 0
+	}
+	args = args[:n]
+	for i := range args {
+		if at > size || size-at < uint(len("$0\r\n\r\n")) {
+			return 0, 0
+		}
+		// One comparison checks a whole line, for lengths of one digit and of two.
+		line := input[at : at+5]
+		one, two := binary.LittleEndian.Uint32(line)^('$'|'0'<<8|crlf<<16), binary.LittleEndian.Uint32(line[1:])^('0'|'0'<<8|crlf<<16)
+		if n = uint(bits.RotateLeft32(one, -8)); n <= 9 {
+			at += 4
+		} else if tens, units := uint(two&0xff), uint(two>>8); line[0] == '$' && tens-1 < 9 && units <= 9 {
+			n, at = tens*10+units, at+5
+		} else if n, at = readLength(input, at); line[0] != '$' || at == 0 || n > uint(limits.ArgBytes) {
+			return 0, 0
+		}
+		end := at + n
+		if end >= size || size-end < 2 || binary.LittleEndian.Uint16(input[end:end+2]) != crlf {
+			return 0, 0
+		}
+		args[i], at = input[at:end:end], end+2
+	}
+	return len(args), int(at)
+}
+
+// readLength reads the number after the type byte at an offset. It returns the offset
+// of the next line, or 0 unless the number is above 0 and plainly spelled.
+func readLength(input []byte, at uint) (n, next uint) {
+	for at++; at < uint(len(input)) && input[at]-'0' < 10; at++ {
+		if n = n*10 + uint(input[at]-'0'); n-1 >= uint(len(input)) {
+			return 0, 0
+		}
+	}
+	if n == 0 || at+1 >= uint(len(input)) || input[at] != '\r' || input[at+1] != '\n' {
+		return 0, 0
+	}
+	return n, at + 2
+}
+
+const crlf = '\r' | '\n'<<8
+
+// check goes through as much of a request as has arrived, and returns its length
+// once it is whole.
+func (p *Parser) check(input []byte, limits Limits) (count, length int, err error) {
+	if p.missingArgs == 0 {
+		n, end, err := nextLength(input, 0, "mbulk", "multibulk")
 		if end == 0 {
-			return args, 0, err
+			return 0, 0, err
+		}
+		if n > int64(limits.Args) {
+			return 0, 0, Error("ERR Protocol error: invalid multibulk length")
+		}
+		p.count = int(max(n, 0))
+		p.checked, p.missingArgs = end, p.count
+	}
+	for ; p.missingArgs > 0; p.missingArgs-- {
+		end, err := p.nextArg(input, p.checked, limits)
+		if end == 0 {
+			return 0, 0, err
 		}
 		p.checked = end
 	}
-	var count, at int
-	if len(input) >= 4 && input[1]-'1' < 9 && input[2] == '\r' && input[3] == '\n' {
-		count, at = int(input[1]-'0'), 4
-	} else {
-		n, end, err := nextLength(input, 0, "mbulk", "multibulk")
-		if end == 0 {
-			return args, 0, err
-		}
-		if n > int64(limits.Args) {
-			return args, 0, Error("ERR Protocol error: invalid multibulk length")
-		}
-		count, at = int(max(n, 0)), end
-	}
-	first := len(args)
-	for ; count > 0; count-- {
-		// Nearly every argument is whole, well formed and under 100 bytes.
-		if rest := input[at:]; len(rest) >= 8 {
-			const crlf = '\r' | '\n'<<8
-			head := binary.LittleEndian.Uint64(rest)
-			start, n := 4, uint(uint8(head>>8)-'0')
-			if second := uint(uint8(head>>16) - '0'); second <= 9 && n-1 < 9 {
-				start, n, head = 5, n*10+second, head>>8&^0xFF|head&0xFF
-			} else if n > 9 {
-				head = 0
-			}
-			if end := start + int(n); uint32(head)&^0xFF00 == '$'|crlf<<16 && end+2 <= len(rest) && binary.LittleEndian.Uint16(rest[end:]) == crlf {
-				args, at = append(args, rest[start:end:end]), at+end+2
-				continue
-			}
-		}
-		start, end, err := p.nextArg(input, at, limits)
-		if end == 0 {
-			p.checked, p.missingArgs = at, count
-			return args[:first], 0, err
-		}
-		args, at = append(args, input[start:end-2:end-2]), end
-	}
-	return args, at, nil
+	return p.count, p.checked, nil
 }
 
-// nextArg finds the argument at input[at:]. Its end, which includes the line
-// break, is 0 if it is unfinished or wrong.
-func (p *Parser) nextArg(input []byte, at int, limits Limits) (start, end int, err error) {
+// nextArg returns the end of the argument at input[at:], after its line break, or 0
+// if it is unfinished or wrong.
+func (p *Parser) nextArg(input []byte, at int, limits Limits) (end int, err error) {
 	if p.announced = 0; at == len(input) {
-		return 0, 0, nil
+		return 0, nil
 	}
 	if input[at] != '$' {
-		return 0, 0, Errorf("ERR Protocol error: expected '$', got '%c'", input[at])
+		return 0, Errorf("ERR Protocol error: expected '$', got '%c'", input[at])
 	}
 	n, start, err := nextLength(input, at, "bulk", "bulk")
 	switch {
 	case start == 0:
-		return 0, 0, err
+		return 0, err
 	case n < 0 || n > int64(limits.ArgBytes):
-		return 0, 0, Error("ERR Protocol error: invalid bulk length")
+		return 0, Error("ERR Protocol error: invalid bulk length")
 	case n > int64(len(input)-start-2):
 		p.announced = start + int(n) + 2
-		return 0, 0, nil
+		return 0, nil
+	case binary.LittleEndian.Uint16(input[start+int(n):]) != crlf:
+		return 0, Error("ERR Protocol error: invalid CRLF in request")
 	}
-	if end = start + int(n) + 2; input[end-2] != '\r' || input[end-1] != '\n' {
-		return 0, 0, Error("ERR Protocol error: invalid CRLF in request")
-	}
-	return start, end, nil
+	return start + int(n) + 2, nil
 }
 
 // nextLength reads the line at input[at:]: a type byte and a number. The two

@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 
@@ -92,31 +93,37 @@ func (w *Writer) BulkStrings(texts ...string) {
 	}
 }
 
+// shortHeaders holds the header of each string below 100 bytes, under its length.
+var shortHeaders = func() (headers [100]uint64) {
+	for n := range headers {
+		var header [8]byte
+		header[7] = byte(len(appendHeader(header[:0], '$', int64(n))))
+		headers[n] = binary.LittleEndian.Uint64(header[:])
+	}
+	return headers
+}()
+
 // Bulk writes a string.
 func (w *Writer) Bulk(b []byte) {
-	const framing, short = 24, 16
-	if cap(w.Buf)-len(w.Buf) < len(b)+framing && !w.Grow(len(b)+framing) {
+	const roomBytes, block = 128, 16
+	at := len(w.Buf)
+	if len(b) >= len(shortHeaders) || cap(w.Buf)-at < roomBytes {
+		w.BulkJoined(nil, b)
 		return
 	}
+	room, header := w.Buf[at:at+roomBytes], shortHeaders[len(b)]
+	binary.LittleEndian.PutUint64(room, header)
+	start := int(header >> 56 & 7)
+	end := start + len(b)
 	// Reslicing w.Buf in place, unlike assigning to it, needs no write barrier.
-	at := len(w.Buf)
-	room := w.Buf[at:cap(w.Buf)]
-	n := 4
-	if len(b) < 10 {
-		*(*[4]byte)(room) = [4]byte{'$', byte('0' + len(b)), '\r', '\n'}
-	} else if len(b) < 100 {
-		*(*[5]byte)(room), n = [5]byte{'$', '0' + byte(len(b))/10, '0' + byte(len(b))%10, '\r', '\n'}, 5
-	} else {
-		n = len(appendHeader(room[:0], '$', int64(len(b))))
+	w.Buf = w.Buf[:at+end+2]
+	if len(b) <= block && cap(b) >= block {
+		*(*[block]byte)(room[start:]) = [block]byte(b[:block]) // A fixed size needs no call; the excess is overwritten.
+		binary.LittleEndian.PutUint16(room[end:], crlf)
+		return
 	}
-	if len(b) <= short && cap(b) >= short {
-		*(*[short]byte)(room[n:]) = [short]byte(b[:short]) // A fixed size needs no call; the excess is overwritten.
-	} else {
-		copy(room[n:], b)
-	}
-	n += len(b)
-	*(*[2]byte)(room[n:]) = [2]byte{'\r', '\n'}
-	w.Buf = w.Buf[:at+n+2]
+	binary.LittleEndian.PutUint16(room[end:], crlf)
+	copy(room[start:], b)
 }
 
 // BulkJoined writes one string that is given in two parts.
@@ -309,14 +316,21 @@ func (w *Writer) BeginBulkNear(n int) Mark {
 
 // EndBulk ends a string started by BeginBulk or BeginBulkNear.
 func (w *Writer) EndBulk(m Mark) {
-	room := markBytes
-	for w.Buf[int(m)+room-1] != '\n' {
-		room++
-	}
-	if n := len(w.Buf) - int(m) - room; room == markBytes && n >= 10 && n < 100 {
-		*(*[3]byte)(w.Buf[m:]) = [3]byte{'$', '0' + byte(n)/10, '0' + byte(n)%10}
-	} else {
-		w.replaceMark(m, room, '$', n)
+	const block = 16
+	marked := w.Buf[m:]
+	switch n := len(marked) - markBytes; {
+	case marked[markBytes-1] != '\n' || n >= 100:
+		room := bytes.IndexByte(marked, '\n') + 1
+		w.replaceMark(m, room, '$', len(marked)-room)
+	case n >= 10:
+		*(*[3]byte)(marked) = [3]byte{'$', '0' + byte(n)/10, '0' + byte(n)%10}
+	case cap(marked) >= markBytes+block:
+		marked = marked[:markBytes+block]
+		*(*[block]byte)(marked[markBytes-1:]) = [block]byte(marked[markBytes:])
+		*(*[4]byte)(marked) = [4]byte{'$', '0' + byte(n), '\r', '\n'}
+		w.Buf = w.Buf[:len(w.Buf)-1]
+	default:
+		w.replaceMark(m, markBytes, '$', n)
 	}
 	w.Buf = append(w.Buf, '\r', '\n')
 }

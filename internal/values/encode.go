@@ -99,7 +99,7 @@ func encodeSet(e *rdb.Encoder, v set.View) {
 	}
 }
 
-func encodeHash(e *rdb.Encoder, v *hash.View) {
+func encodeHash(e *rdb.Encoder, v hash.View) {
 	var earliestMs int64
 	if v.NextDueMs() != table.Never { // That is only a bound, and the format wants the deadline itself.
 		for f := range v.All() {

@@ -162,7 +162,7 @@ func runHRandField(c *engine.Call) (err error) {
 	return nil
 }
 
-func replySample(c *engine.Call, v *hash.View, count int64, width int) error {
+func replySample(c *engine.Call, v hash.View, count int64, width int) error {
 	if err := engine.CheckRepeats(-count * int64(width)); err != nil {
 		return err
 	}

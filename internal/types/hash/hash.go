@@ -61,7 +61,7 @@ func (t *timed) setDeadline(bytes []byte, s span, expireAtMs int64) {
 }
 
 // splice is cell.Cell.Splice for the run of a small hash, wherever it lives.
-func (v *View) splice(c *cell.Cell, at, remove, insert int) []byte {
+func (v View) splice(c *cell.Cell, at, remove, insert int) []byte {
 	if v.timed != nil {
 		return v.timed.splice(at, remove, insert)
 	}
@@ -69,7 +69,7 @@ func (v *View) splice(c *cell.Cell, at, remove, insert int) []byte {
 }
 
 // appendField adds a pair with an undefined trailer, and returns the run's bytes.
-func (v *View) appendField(c *cell.Cell, name, value []byte) []byte {
+func (v View) appendField(c *cell.Cell, name, value []byte) []byte {
 	stored, count, end := storeName(v.run.names, name), v.Len(), len(v.run.bytes)
 	at := max(end, runHeader)
 	bytes := v.splice(c, end, 0, at-end+pairSize(stored, value)+v.run.trailer)
@@ -79,7 +79,7 @@ func (v *View) appendField(c *cell.Cell, name, value []byte) []byte {
 }
 
 // replaceValue returns the run's bytes and the new end of the value.
-func (v *View) replaceValue(c *cell.Cell, s span, value []byte) (bytes []byte, valueEnd int) {
+func (v View) replaceValue(c *cell.Cell, s span, value []byte) (bytes []byte, valueEnd int) {
 	if old := s.valueEnd - s.valueAt; old < 0x80 && len(value) < 0x80 {
 		bytes = v.splice(c, s.valueAt, old, len(value))
 		bytes[s.at+1] = byte(len(value))

@@ -150,7 +150,7 @@ func (m *machine) Check(t *rapid.T) {
 	}
 }
 
-func checkFields(t *rapid.T, v *View, model map[string]modelField) {
+func checkFields(t *rapid.T, v View, model map[string]modelField) {
 	seen := 0
 	for cursor, more := uint64(0), true; more; more = cursor != 0 {
 		cursor = v.Scan(cursor, 50, func(f Field) {

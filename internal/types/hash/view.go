@@ -27,38 +27,26 @@ type View struct {
 }
 
 // Of returns a view of the hash in c, which may be a missing key.
-func Of(c *cell.Cell) *View {
-	v := &View{}
-	v.open(c)
-	return v
+func Of(c *cell.Cell) View {
+	if o := c.Object(); o != nil {
+		return OfObject(o)
+	}
+	return View{run: run{bytes: c.Bytes(), names: c.Names()}}
 }
 
 // OfObject returns a view of a hash that is an Object, or of its frozen twin.
-func OfObject(o cell.Object) *View {
-	v := &View{}
-	v.openObject(o)
-	return v
-}
-
-func (v *View) open(c *cell.Cell) {
-	if o := c.Object(); o != nil {
-		v.openObject(o)
-	} else {
-		v.run.bytes, v.run.names = c.Bytes(), c.Names()
-	}
-}
-
-func (v *View) openObject(o cell.Object) {
+func OfObject(o cell.Object) View {
 	switch o := o.(type) {
 	case *large:
-		v.large = o
+		return View{large: o}
 	case *timed:
-		v.timed, v.run = o, o.run()
+		return View{timed: o, run: o.run()}
 	}
+	return View{}
 }
 
 // Len returns the number of fields.
-func (v *View) Len() int {
+func (v View) Len() int {
 	if v.large != nil {
 		return v.large.fields.Len()
 	}
@@ -67,7 +55,7 @@ func (v *View) Len() int {
 
 // NextDueMs returns a time before which no field expires. It is table.Never
 // only if none does.
-func (v *View) NextDueMs() int64 {
+func (v View) NextDueMs() int64 {
 	switch {
 	case v.large != nil:
 		return v.large.dueMs
@@ -78,7 +66,7 @@ func (v *View) NextDueMs() int64 {
 }
 
 // Table returns the index of a large hash, for prefetching, or nil.
-func (v *View) Table() *table.Table {
+func (v View) Table() *table.Table {
 	if v.large == nil {
 		return nil
 	}
@@ -86,7 +74,7 @@ func (v *View) Table() *table.Table {
 }
 
 // Get returns a field's value and deadline, and whether the field exists.
-func (v *View) Get(name []byte) (value []byte, expireAtMs int64, ok bool) {
+func (v View) Get(name []byte) (value []byte, expireAtMs int64, ok bool) {
 	if v.large != nil {
 		return v.large.get(name)
 	}
@@ -98,7 +86,7 @@ func (v *View) Get(name []byte) (value []byte, expireAtMs int64, ok bool) {
 }
 
 // All yields every field.
-func (v *View) All() iter.Seq[Field] {
+func (v View) All() iter.Seq[Field] {
 	return func(yield func(Field) bool) {
 		if v.large != nil {
 			v.large.each(yield)
@@ -124,7 +112,7 @@ func (l *large) each(yield func(Field) bool) {
 
 // Scan visits about count fields from a cursor on, and returns the next cursor,
 // or 0 at the end. A small hash is visited whole.
-func (v *View) Scan(cursor uint64, count int, visit func(Field)) uint64 {
+func (v View) Scan(cursor uint64, count int, visit func(Field)) uint64 {
 	if v.large == nil {
 		for f := range v.All() {
 			visit(f)
@@ -135,7 +123,7 @@ func (v *View) Scan(cursor uint64, count int, visit func(Field)) uint64 {
 }
 
 // Random returns a uniformly chosen field of a hash that is not empty.
-func (v *View) Random(random *rand.Rand) Field {
+func (v View) Random(random *rand.Rand) Field {
 	if l := v.large; l != nil {
 		return l.decode(l.arena.View(l.fields.Random(random)))
 	}
@@ -147,7 +135,7 @@ func (v *View) Random(random *rand.Rand) Field {
 }
 
 // Sample visits n different fields, chosen uniformly. n is at most Len.
-func (v *View) Sample(n int, random *rand.Rand, visit func(Field)) {
+func (v View) Sample(n int, random *rand.Rand, visit func(Field)) {
 	left := v.Len()
 	if l := v.large; l != nil && n < left {
 		var room [32]mem.Ref

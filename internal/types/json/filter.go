@@ -44,6 +44,48 @@ func (e *evaluator) test(x *jsonpath.Expr, current Value) bool {
 	return holds
 }
 
+// A sieve applies one filter to one child after another. Most filters compare a member
+// with a literal, in objects of one shape, and for those it finds the member's position once.
+type sieve struct {
+	e      *evaluator
+	source *source
+	test   *jsonpath.Expr // Nil lets all pass.
+	name   []byte
+	// number is the literal, if the test orders numbers.
+	number          []byte
+	shape, position int
+}
+
+func newSieve(e *evaluator, source *source, test *jsonpath.Expr) sieve {
+	s := sieve{e: e, source: source, test: test, name: comparedMember(test), shape: -1}
+	if s.name != nil && acceptedOrders(test.Op) != 0 && jsonpack.IsBinaryNumber(test.Args[1].Literal[0]) {
+		s.number = test.Args[1].Literal
+	}
+	return s
+}
+
+func (s *sieve) passes(run []byte) bool {
+	e := s.e
+	if s.name == nil || run[0] != jsonpack.TagShapedObject {
+		return s.test == nil || e.test(s.test, s.source.resolve(run))
+	}
+	if id := jsonpack.ShapeOf(run); int(id) != s.shape {
+		s.shape, s.position = int(id), s.source.shapes.Shape(id).Position(s.name)
+	}
+	if !e.spend(2) {
+		return false
+	}
+	var member Value
+	if s.position >= 0 {
+		packed := run[jsonpack.ChildOffset(run, s.position):]
+		if s.number != nil && jsonpack.IsBinaryNumber(packed[0]) {
+			return acceptedOrders(s.test.Op)&orderOf(jsonpack.CompareNumbers(packed, s.number)) != 0
+		}
+		member = s.source.resolve(packed)
+	}
+	return e.holds(s.test, member, e.literal(s.test.Args[1]))
+}
+
 // comparedMember returns the name if x has the form @.name == literal, with any
 // comparison or pattern, and otherwise nil.
 func comparedMember(x *jsonpath.Expr) []byte {
@@ -79,7 +121,7 @@ func (e *evaluator) start(q *jsonpath.Query, v Value) Value {
 		v = e.root
 	}
 	for i := 0; i < len(q.Steps) && v.Exists(); i++ {
-		v = e.child(v, &q.Steps[i])
+		v = v.child(&q.Steps[i])
 	}
 	return v
 }
@@ -155,25 +197,24 @@ func (e *evaluator) unescape(v Value, buffer int) []byte {
 	return jsonpack.Unescape(v.Text(), &e.text[buffer])
 }
 
+// How two values can stand to each other.
+const less, same, greater, unordered = 1, 2, 4, 8
+
+func orderOf(comparison int) uint8 { return less << (uint(1+comparison) & 3) }
+
+var comparisons = [256]uint8{
+	jsonpath.OpEqual: same, jsonpath.OpNotEqual: less | greater | unordered,
+	jsonpath.OpLess: less, jsonpath.OpLessOrEqual: less | same,
+	jsonpath.OpGreater: greater, jsonpath.OpGreaterOrEqual: greater | same,
+}
+
+// acceptedOrders returns the orders that satisfy an operator, or 0 if it is no comparison.
+func acceptedOrders(op jsonpath.Op) uint8 { return comparisons[op] }
+
 // holds applies a comparison or a pattern to two values, either of which may be none.
 func (e *evaluator) holds(x *jsonpath.Expr, a, b Value) bool {
-	// Each comparison is the set of orders that satisfy it.
-	const less, same, greater, unordered = 1, 2, 4, 8
-	var accepted uint8
-	switch x.Op {
-	case jsonpath.OpEqual:
-		accepted = same
-	case jsonpath.OpNotEqual:
-		accepted = less | greater | unordered
-	case jsonpath.OpLess:
-		accepted = less
-	case jsonpath.OpLessOrEqual:
-		accepted = less | same
-	case jsonpath.OpGreater:
-		accepted = greater
-	case jsonpath.OpGreaterOrEqual:
-		accepted = greater | same
-	default:
+	accepted := acceptedOrders(x.Op)
+	if accepted == 0 {
 		return e.matches(x, a, b)
 	}
 	order := uint8(unordered)
@@ -182,13 +223,11 @@ func (e *evaluator) holds(x *jsonpath.Expr, a, b Value) bool {
 		if a.Exists() == b.Exists() {
 			order = same
 		}
-	case jsonpack.IsBinaryNumber(a.packed[0]) && jsonpack.IsBinaryNumber(b.packed[0]):
-		order = less << uint(1+jsonpack.CompareNumbers(a.packed, b.packed))
 	case jsonpack.IsNumber(a.packed[0]) && jsonpack.IsNumber(b.packed[0]):
 		e.work -= (jsonpack.Size(a.packed) + jsonpack.Size(b.packed)) / bytesPerNumberStep
-		order = less << uint(1+jsonpack.CompareNumbers(a.packed, b.packed))
+		order = orderOf(jsonpack.CompareNumbers(a.packed, b.packed))
 	case x.Op != jsonpath.OpEqual && x.Op != jsonpath.OpNotEqual && jsonpack.IsString(a.packed[0]) && jsonpack.IsString(b.packed[0]):
-		order = less << uint(1+bytes.Compare(e.unescape(a, 0), e.unescape(b, 1)))
+		order = orderOf(bytes.Compare(e.unescape(a, 0), e.unescape(b, 1)))
 	default:
 		var c comparer
 		if c.equal(a, b) {

@@ -61,10 +61,9 @@ func (n *node) each(a *mem.Arena, index int, yield func(jsonpath.Step, []byte) b
 		return
 	}
 	eachLeaf(a, &n.array.items, index, func(base int, leaf btree.Leaf, next mem.Ref) bool {
-		count := leaf.Len()
-		piece := min(len(leaf)/count+1, maxRun)
-		for i := max(index-base, 0); i < count; i++ {
-			if prefetchPiece(a, next, i, piece); !yield(jsonpath.Step{Index: base + i}, leaf.At(i)) {
+		ahead := newReadAhead(a, leaf, next)
+		for i := max(index-base, 0); i < leaf.Len(); i++ {
+			if ahead.at(i); !yield(jsonpath.Step{Index: base + i}, leaf.At(i)) {
 				return false
 			}
 		}
@@ -87,11 +86,26 @@ func eachLeaf(a *mem.Arena, items *btree.Tree, index int, yield func(base int, l
 	}
 }
 
-// prefetchPiece starts loading piece i of the next leaf, which overlaps with the
-// work on item i of this one. The processor keeps ahead of small items by itself.
-func prefetchPiece(a *mem.Arena, next mem.Ref, i, pieceBytes int) {
-	if next != 0 && pieceBytes >= mem.LineBytes/2 {
-		a.PrefetchRange(next, i*pieceBytes, pieceBytes)
+// A readAhead loads the next leaf a piece at a time, which overlaps with the work on
+// this one. The processor keeps ahead of small items by itself.
+type readAhead struct {
+	arena     *mem.Arena
+	next      mem.Ref
+	itemBytes int
+}
+
+func newReadAhead(a *mem.Arena, leaf btree.Leaf, next mem.Ref) readAhead {
+	r := readAhead{a, next, min(len(leaf)/leaf.Len()+1, maxRun)}
+	if r.itemBytes < mem.LineBytes/2 {
+		r.next = 0
+	}
+	return r
+}
+
+// at comes before the work on item i.
+func (r readAhead) at(i int) {
+	if r.next != 0 {
+		r.arena.PrefetchRange(r.next, i*r.itemBytes, r.itemBytes)
 	}
 }
 

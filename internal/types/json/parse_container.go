@@ -58,6 +58,8 @@ func (p *parser) object(i, o uint16, context uint8) (_, _ uint16) {
 	if guess == nil || !w.shapes.Valid(guess) {
 		guess = noShape
 	}
+	number := len(w.parsedShapes)
+	w.parsedShapes = append(w.parsedShapes, jsonpack.NoShape)
 	if o += jsonpack.HeaderSize; p.in[i] != '}' {
 		for count = 1; ; i, count = p.next(i+1), count+1 {
 			label := guess.Labels[matched : int(matched)+17]
@@ -94,11 +96,14 @@ func (p *parser) object(i, o uint16, context uint8) (_, _ uint16) {
 			w.guesses[context] = guess
 		}
 		if guess == nil || guess == noShape {
-			return i + 1, p.resume(p.closeUnknownObject(packed, start, names, count, p.oversize != oversize))
+			if packed = p.closeUnknownObject(packed, start, names, count, p.oversize != oversize); packed[start] == jsonpack.TagShapedObject {
+				w.parsedShapes[number] = jsonpack.ShapeOf(packed[start:])
+			}
+			return i + 1, p.resume(packed)
 		}
 	}
 	jsonpack.CloseShaped(packed, start, guess.ID)
-	w.parsedShapes = append(w.parsedShapes, guess.ID)
+	w.parsedShapes[number] = guess.ID
 	return i + 1, o
 }
 
@@ -137,9 +142,6 @@ func (p *parser) closeUnknownObject(out []byte, start int, names []byte, count i
 	out, oversize := p.w.closeObject(out, start, names, count, oversizeChild)
 	if oversize {
 		p.oversize++
-	}
-	if out[start] == jsonpack.TagShapedObject {
-		p.w.parsedShapes = append(p.w.parsedShapes, jsonpack.ShapeOf(out[start:]))
 	}
 	return out
 }

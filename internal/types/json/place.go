@@ -28,52 +28,46 @@ func (d *Doc) nodes() *large {
 	return d.large
 }
 
-// own takes references to the shapes in a value that has no links. Like drop, it
-// goes from the inside out, so that a session can see the two cancel.
+// own takes references to the shapes in a value that has no links.
 func (w *Workspace) own(packed []byte) {
-	if !jsonpack.MayNest(packed[0]) {
-		return
-	}
-	if &packed[0] == w.parsed {
+	switch {
+	case !jsonpack.MayNest(packed[0]):
+	case &packed[0] == w.parsed:
 		w.shapes.Gain(w.parsedShapes...)
-		return
-	}
-	for rest := jsonpack.Children(packed); len(rest) > 0; rest = rest[jsonpack.Size(rest):] {
-		if jsonpack.MayNest(rest[0]) {
-			w.own(rest)
-		}
-	}
-	if packed[0] == jsonpack.TagShapedObject {
-		w.shapes.Gain(jsonpack.ShapeOf(packed))
+	default:
+		w.shapes.GainAll(jsonpack.Trim(packed))
 	}
 }
 
 // drop gives up all that an owned value holds. Its own bytes stay as they are.
 func (d *Doc) drop(packed []byte) {
-	switch {
-	case !jsonpack.MayNest(packed[0]):
-	case packed[0] != jsonpack.TagLink:
-		d.dropAll(jsonpack.Children(packed))
-		d.dropShape(packed)
-	default:
-		if n := d.source.node(packed); n.box != 0 {
-			d.drop(d.source.arena.View(n.box))
-		} else if n.array == nil || n.array.nests {
-			n.each(d.source.arena, 0, func(_ jsonpath.Step, run []byte) bool {
-				if jsonpack.MayNest(run[0]) {
-					d.drop(run)
-				}
-				return true
-			})
-		}
-		d.large.freeNode(jsonpack.LinkTarget(packed))
-		d.w.laboured = true
+	if jsonpack.MayNest(packed[0]) {
+		d.dropAll(jsonpack.Trim(packed))
 	}
 }
 
 func (d *Doc) dropAll(values []byte) {
+	if d.w.shapes.LoseAll(values) {
+		d.dropNodes(values)
+	}
+}
+
+func (d *Doc) dropNodes(values []byte) {
 	for at := jsonpack.NextNested(values, 0); at < len(values); at = jsonpack.NextNested(values, at+jsonpack.Size(values[at:])) {
-		d.drop(values[at:])
+		if values[at] != jsonpack.TagLink {
+			d.dropNodes(jsonpack.Children(values[at:]))
+			continue
+		}
+		if n := d.source.node(values[at:]); n.box != 0 {
+			d.drop(d.source.arena.View(n.box))
+		} else if n.array == nil || n.array.nests {
+			n.each(d.source.arena, 0, func(_ jsonpath.Step, run []byte) bool {
+				d.drop(run)
+				return true
+			})
+		}
+		d.large.freeNode(jsonpack.LinkTarget(values[at:]))
+		d.w.laboured = true
 	}
 }
 

@@ -287,8 +287,7 @@ func (p *printer) node(o uint16, n *node) uint16 {
 
 func (p *printer) leaf(o uint16, leaf btree.Leaf, next mem.Ref) uint16 {
 	p.load(leaf)
-	count := leaf.Len()
-	piece := min(len(leaf)/count+1, maxRun)
+	count, ahead := leaf.Len(), newReadAhead(p.arena, leaf, next)
 	_, width, uniform := leaf.Uniform()
 	for item := 0; item < count; {
 		i := uint16(leaf.Offset(item))
@@ -298,7 +297,7 @@ func (p *printer) leaf(o uint16, leaf btree.Leaf, next mem.Ref) uint16 {
 			item += printed
 			continue
 		}
-		prefetchPiece(p.arena, next, item, piece)
+		ahead.at(item)
 		_, o = p.values(i, i+1, o, nil)
 		item++
 	}

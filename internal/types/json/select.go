@@ -5,9 +5,10 @@ import (
 	"errors"
 	"math"
 
+	"github.com/trellis-store/trellis/internal/btree"
 	"github.com/trellis-store/trellis/internal/jsonpack"
 	"github.com/trellis-store/trellis/internal/jsonpath"
-	"github.com/trellis-store/trellis/internal/types/json/shape"
+	"github.com/trellis-store/trellis/internal/mem"
 )
 
 // ErrPathWork is returned for a path that asks for far more work, or far more
@@ -131,10 +132,9 @@ type evaluator struct {
 	trail     Location
 	locations []Location
 
-	numbers   []byte    // Results of functions.
-	text      [2][]byte // Unescaped strings.
-	pattern   dynamicPattern
-	positions *[256]position
+	numbers []byte    // Results of functions.
+	text    [2][]byte // Unescaped strings.
+	pattern dynamicPattern
 }
 
 // run applies the segments of path to v. If wanted is not 0, so many matches do.
@@ -226,41 +226,47 @@ func (e *evaluator) descend(v Value, segments []jsonpath.Segment) bool {
 		}
 		return true
 	}
-	values := jsonpack.Children(v.packed)
+	values, name := jsonpack.Children(v.packed), soleName(segments[0].Selectors)
 	e.work -= len(values) / bytesPerStep
-	for at := jsonpack.NextNested(values, 0); at < len(values); at = jsonpack.NextNested(values, at+jsonpack.Size(values[at:])) {
-		if !e.apply(v.source.resolve(values[at:]), segments) {
+	for at := jsonpack.NextNested(values, 0); at < len(values); at = jsonpack.NextNested(values, at) {
+		inner := values[at:]
+		if name == nil || !jsonpack.IsFlat(inner[0]) {
+			if at += jsonpack.Size(inner); !e.apply(v.source.resolve(inner), segments) {
+				return false
+			}
+			continue
+		}
+		// The search for one name steps into containers instead of recursing.
+		if at += jsonpack.HeaderSize; !e.spend(1) {
 			return false
+		}
+		if inner[0] == jsonpack.TagShapedObject {
+			position := v.source.shapes.Shape(jsonpack.ShapeOf(inner)).Position(name)
+			if position >= 0 && !e.apply(v.source.resolve(inner[jsonpack.ChildOffset(inner, position):]), segments[1:]) {
+				return false
+			}
 		}
 	}
 	return true
 }
 
-// A position says where the name of a compiled step comes in a shape, or that it
-// does not. Filters and descents ask the same of one object after another.
-type position struct {
-	step     *jsonpath.Step
-	shape    *shape.Shape
-	position int
+// soleName returns the name if that is all that the selectors ask for, and otherwise nil.
+func soleName(selectors []jsonpath.Selector) []byte {
+	if len(selectors) == 1 && selectors[0].Kind == jsonpath.SelectStep {
+		return selectors[0].Step.Name
+	}
+	return nil
 }
 
-// child is Value.Child for a step of a compiled path.
-func (e *evaluator) child(v Value, step *jsonpath.Step) Value {
-	if v.packed[0] != jsonpack.TagShapedObject || len(step.Name) == 0 {
-		if step.Name != nil && v.packed[0] == jsonpack.TagArray {
-			return Value{}
-		}
+// child is Value.Child for a step that stays where it is.
+func (v Value) child(step *jsonpath.Step) Value {
+	if v.isNode() {
 		return v.Child(*step)
 	}
-	s := v.source.shapes.Shape(jsonpack.ShapeOf(v.packed))
-	known := &e.positions[uint8(s.ID)*37+step.Name[0]*5+step.Name[len(step.Name)-1]]
-	if known.step != step || known.shape != s {
-		*known = position{step, s, jsonpack.FindName(s.Names, step.Name)}
+	if at := v.source.offsetOf(v.packed, step); at != 0 {
+		return v.source.resolve(v.packed[at:])
 	}
-	if known.position < 0 {
-		return Value{}
-	}
-	return v.source.resolve(v.packed[jsonpack.ChildOffset(v.packed, known.position):])
+	return Value{}
 }
 
 // visit applies segments to the child that a step has selected.
@@ -281,7 +287,7 @@ func (e *evaluator) visit(step jsonpath.Step, child Value, segments []jsonpath.S
 func (e *evaluator) choose(v Value, s *jsonpath.Selector, then []jsonpath.Segment) bool {
 	switch s.Kind {
 	case jsonpath.SelectStep:
-		child := e.child(v, &s.Step)
+		child := v.child(&s.Step)
 		if !child.Exists() {
 			return true
 		}
@@ -298,35 +304,39 @@ func (e *evaluator) choose(v Value, s *jsonpath.Selector, then []jsonpath.Segmen
 }
 
 // filter visits the children that pass a test, or all if that is nil.
-func (e *evaluator) filter(v Value, test *jsonpath.Expr, then []jsonpath.Segment) bool {
-	// Most filters compare one member with a literal, in objects of one shape. For
-	// those, the member's position is looked up once.
-	name, lastShape, position := comparedMember(test), -1, 0
-	more := true
-	offer := func(step jsonpath.Step, run []byte) bool {
-		passed := test == nil
-		if name != nil && run[0] == jsonpack.TagShapedObject {
-			if id := jsonpack.ShapeOf(run); int(id) != lastShape {
-				lastShape, position = int(id), jsonpack.FindName(v.source.shapes.Shape(id).Names, name)
+func (e *evaluator) filter(v Value, test *jsonpath.Expr, then []jsonpath.Segment) (more bool) {
+	s := newSieve(e, v.source, test)
+	if !v.isNode() {
+		values, names := v.source.split(v.packed)
+		for index, at := 0, 0; at < len(values); index, at = index+1, at+jsonpack.Size(values[at:]) {
+			step := jsonpath.Step{Index: index}
+			if len(names) > 0 {
+				step.Index = 0
+				step.Name, names = jsonpack.NextName(names)
 			}
-			var member Value
-			if position >= 0 {
-				member = v.source.resolve(run[jsonpack.ChildOffset(run, position):])
+			if s.passes(values[at:]) && !e.visit(step, v.source.resolve(values[at:]), then) || e.err != nil {
+				return false
 			}
-			passed = e.spend(2) && e.holds(test, member, e.literal(test.Args[1]))
-		} else if test != nil {
-			passed = e.test(test, v.source.resolve(run))
 		}
-		if more = e.err == nil; passed {
-			more = e.visit(step, v.source.resolve(run), then)
-		}
+		return true
+	}
+	n, arena := v.source.node(v.packed), v.source.arena
+	if more = true; n.object != nil {
+		n.object.All(arena, func(name, run []byte) bool {
+			more = (!s.passes(run) || e.visit(jsonpath.Step{Name: name}, v.source.resolve(run), then)) && e.err == nil
+			return more
+		})
 		return more
 	}
-	if v.isNode() {
-		v.source.node(v.packed).each(v.source.arena, 0, offer)
-	} else {
-		v.source.eachPacked(v.packed, 0, offer)
-	}
+	eachLeaf(arena, &n.array.items, 0, func(base int, leaf btree.Leaf, next mem.Ref) bool {
+		ahead := newReadAhead(arena, leaf, next)
+		for i := 0; i < leaf.Len() && more; i++ {
+			ahead.at(i)
+			run := leaf[leaf.Offset(i):]
+			more = (!s.passes(run) || e.visit(jsonpath.Step{Index: base + i}, v.source.resolve(run), then)) && e.err == nil
+		}
+		return more
+	})
 	return more
 }
 

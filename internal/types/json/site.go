@@ -155,6 +155,9 @@ func (s *site) staysInBox(growth int) bool {
 // editRun returns the run of d.site for changing in place.
 func (d *Doc) editRun(at Location) (run []byte) {
 	s := &d.site
+	if s.holder == inCell || !d.source.arena.Pinned() {
+		return s.run
+	}
 	switch s.holder {
 	case inBox:
 		n := &d.large.nodes[s.node]

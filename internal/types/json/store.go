@@ -117,14 +117,7 @@ func (s *Store) Release(packed []byte) {
 
 // releaseShapes gives up the shapes in a run, without following its links.
 func releaseShapes(shapes *shape.Registry, run []byte) {
-	if !jsonpack.MayNest(run[0]) || run[0] == jsonpack.TagLink {
-		return
-	}
-	if run[0] == jsonpack.TagShapedObject {
-		shapes.Adjust(jsonpack.ShapeOf(run), -1)
-	}
-	values := jsonpack.Children(run)
-	for at := jsonpack.NextNested(values, 0); at < len(values); at = jsonpack.NextNested(values, at+jsonpack.Size(values[at:])) {
-		releaseShapes(shapes, values[at:])
-	}
+	var room [32]shape.ID
+	ids, _ := jsonpack.AppendShapes(room[:0], jsonpack.Trim(run))
+	shapes.Adjust(ids, -1)
 }

@@ -158,7 +158,7 @@ func (s *source) offsetOf(packed []byte, step *jsonpath.Step) int {
 			position = positionOf(step.Index, jsonpack.ArrayLen(packed))
 		}
 	case tag == jsonpack.TagShapedObject:
-		position = jsonpack.FindName(s.shapes.Shape(jsonpack.ShapeOf(packed)).Names, step.Name)
+		position = s.shapes.Shape(jsonpack.ShapeOf(packed)).Position(step.Name)
 	case tag == jsonpack.TagNamedObject || tag == jsonpack.TagOversizeObject:
 		_, names := jsonpack.Split(packed)
 		position = jsonpack.FindName(names, step.Name)

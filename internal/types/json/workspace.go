@@ -36,8 +36,7 @@ type Workspace struct {
 
 // NewWorkspace returns a Workspace for a caller that keeps it between commands.
 func (s *Store) NewWorkspace() *Workspace {
-	return &Workspace{store: s, shapes: s.shapes.NewSession(), origin: source{shapes: &s.shapes.Table}, guesses: new([256]*shape.Shape),
-		eval: evaluator{positions: new([256]position)}}
+	return &Workspace{store: s, shapes: s.shapes.NewSession(), origin: source{shapes: &s.shapes.Table}, guesses: new([256]*shape.Shape)}
 }
 
 // Acquire returns a Workspace from a pool. The caller must call Release.
@@ -74,7 +73,7 @@ func (w *Workspace) shed() {
 	if bufpool.Put(w.values); w.parser != nil {
 		w.parser.out = nil
 	}
-	*w = Workspace{store: w.store, shapes: w.shapes, origin: w.origin, parser: w.parser, guesses: w.guesses, eval: evaluator{positions: w.eval.positions}}
+	*w = Workspace{store: w.store, shapes: w.shapes, origin: w.origin, parser: w.parser, guesses: w.guesses}
 }
 
 // reserve makes room for about n more bytes of detached values.

@@ -4,6 +4,8 @@ import (
 	"hash/maphash"
 	"slices"
 	"sync"
+
+	"github.com/trellis-store/trellis/internal/jsonpack"
 )
 
 // Session finds shapes and collects changes to their references, for one
@@ -75,6 +77,19 @@ func (s *Session) Lose(id ID) {
 	s.lost = append(s.lost, id)
 }
 
+// GainAll is Gain for the objects in a sequence of packed values.
+func (s *Session) GainAll(values []byte) {
+	s.Open()
+	s.gained, _ = jsonpack.AppendShapes(s.gained, values)
+}
+
+// LoseAll is the opposite of GainAll. It reports whether it passed over any link.
+func (s *Session) LoseAll(values []byte) (links bool) {
+	s.Open()
+	s.lost, links = jsonpack.AppendShapes(s.lost, values)
+	return links
+}
+
 // Close applies the noted changes. Ids in values that were not stored are
 // invalid afterwards.
 func (s *Session) Close() {
@@ -86,8 +101,8 @@ func (s *Session) Close() {
 func (s *Session) close() {
 	// Replacing a value by one of the same build touches no shared counter.
 	if !slices.Equal(s.gained, s.lost) {
-		s.adjust(s.gained, 1)
-		s.adjust(s.lost, -1)
+		s.registry.Adjust(s.gained, 1)
+		s.registry.Adjust(s.lost, -1)
 	}
 	s.gained, s.lost = s.gained[:0], s.lost[:0]
 	if cap(s.gained)+cap(s.lost) > maxKeptIDs {
@@ -96,15 +111,4 @@ func (s *Session) close() {
 	s.open = false
 	s.stripe.RUnlock()
 	s.registry.Tidy()
-}
-
-func (s *Session) adjust(ids []ID, sign int) {
-	for len(ids) > 0 {
-		n := 1
-		for n < len(ids) && ids[n] == ids[0] {
-			n++
-		}
-		s.registry.Adjust(ids[0], sign*n)
-		ids = ids[n:]
-	}
 }

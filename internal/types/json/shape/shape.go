@@ -15,7 +15,6 @@ package shape
 import (
 	"bytes"
 	"hash/maphash"
-	"math"
 	"math/bits"
 	"slices"
 	"sync"
@@ -28,7 +27,7 @@ import (
 type ID = uint16
 
 const (
-	maxShapes = math.MaxUint16
+	maxShapes = jsonpack.NoShape
 	// maxBytes bounds the names of all shapes, and maxNamesLen those of one.
 	maxBytes    = 8 << 20
 	maxNamesLen = 4096
@@ -58,6 +57,9 @@ type Shape struct {
 	//	labels = (len:u8 '"' name '"' ':')*
 	Labels []byte
 
+	// index holds, at or after a name's home, its offset in Names above its position plus one.
+	index []uint32
+
 	hash      uint64
 	reclaimed bool
 	_         [64]byte // Keeps changes to refs from slowing reads on other cores.
@@ -66,13 +68,39 @@ type Shape struct {
 
 func newShape(id ID, names []byte, hash uint64) *Shape {
 	s := &Shape{ID: id, Names: bytes.Clone(names), hash: hash}
-	s.Labels = make([]byte, 0, len(names)+3*jsonpack.CountNames(names)+Padding)
-	for len(names) > 0 {
+	count := jsonpack.CountNames(names)
+	s.Labels = make([]byte, 0, len(names)+3*count+Padding)
+	s.index = make([]uint32, 1<<bits.Len(uint(count+count/2)))
+	for position, rest := 1, names; len(rest) > 0; position++ {
 		var name []byte
-		name, names = jsonpack.NextName(names)
+		name, rest = jsonpack.NextName(rest)
 		s.Labels = append(append(append(s.Labels, byte(len(name)+3), '"'), name...), '"', ':')
+		i := home(name)
+		for s.index[i&(len(s.index)-1)] != 0 {
+			i++
+		}
+		s.index[i&(len(s.index)-1)] = uint32((len(names)-len(rest)-len(name)-1)<<8 | position)
 	}
 	return s
+}
+
+// home is a cheap hash. Names that collide cost no more than a scan of the shape's few.
+func home(name []byte) int {
+	n := len(name)
+	if n == 0 {
+		return 0
+	}
+	return int((uint32(name[0]) | uint32(name[n>>1])<<8 | uint32(name[n-1])<<16 | uint32(n)<<24) * 0x9e3779b1 >> 24)
+}
+
+// Position returns where a name comes in the shape, or -1.
+func (s *Shape) Position(name []byte) int {
+	for i := home(name); ; i++ {
+		entry := s.index[i&(len(s.index)-1)]
+		if at := int(entry >> 8); entry == 0 || int(s.Names[at]) == len(name) && string(s.Names[at+1:at+1+len(name)]) == string(name) {
+			return int(entry&0xff) - 1
+		}
+	}
 }
 
 // tables holds the shapes by id and by hash. Entries are only ever added. To
@@ -213,14 +241,23 @@ func (r *Registry) create(names []byte, hash uint64) *Shape {
 	return s
 }
 
-// Adjust changes the references to a shape. Outside a session, the caller must
-// already hold one.
-func (r *Registry) Adjust(id ID, delta int) {
-	switch r.current.Load().byID[id].refs.Add(int64(delta)) {
-	case 0:
-		r.idle.Add(1)
-	case int64(delta):
-		r.idle.Add(-1)
+// Adjust adds or, with a sign of -1, removes a reference to each shape. It passes over
+// jsonpack.NoShape. Outside a session, the caller must already hold one.
+func (r *Registry) Adjust(ids []ID, sign int) {
+	for len(ids) > 0 {
+		id, n := ids[0], 1
+		for n < len(ids) && ids[n] == id {
+			n++
+		}
+		if ids = ids[n:]; id == jsonpack.NoShape {
+			continue
+		}
+		switch delta := int64(sign * n); r.Shape(id).refs.Add(delta) {
+		case 0:
+			r.idle.Add(1)
+		case delta:
+			r.idle.Add(-1)
+		}
 	}
 }
 
