@@ -36,7 +36,7 @@ var layers = [][]string{
 }
 
 // unsafeFolders may import unsafe, in files named for it.
-var unsafeFolders = []string{"internal/mem", "internal/epoll"}
+var unsafeFolders = []string{"internal/mem", "internal/epoll", "internal/vfs"}
 
 func folderOf(t *testing.T, pkg string) (folder string, layer int) {
 	for folder = pkg; folder != "." || pkg == "."; folder = path.Dir(folder) {

@@ -5,6 +5,7 @@ package mem
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,7 +14,13 @@ const (
 	// Huge pages are switched per zone, which keeps the kernel's list of mappings short.
 	zonePages = 512
 	// A small store stays on small pages, so that it costs only what it touches.
-	smallPages = 64
+	smallPages    = 64
+	hugePageBytes = 2 << 20
+	// A huge page takes about 50 µs to appear. It takes milliseconds if the kernel must
+	// compact memory for it, or if a virtual machine's host supplies it in small pages.
+	// That stalls every client, so after two such in a row the rest stays on small pages.
+	slowHugePage     = time.Millisecond
+	maxSlowHugePages = 2
 )
 
 // This region is one mapping, far larger than memory, of which only touched pages are resident.
@@ -21,10 +28,13 @@ type region struct {
 	mapping []byte
 	bytes   []byte // The mapping from its first huge-page boundary on.
 	holed   []bool // Zones with pages given back, which must not be made huge again.
+
+	touched       int // Where the huge pages that have been in use end.
+	slowHugePages int
 }
 
 func (r *region) reserve() error {
-	const hugePageBytes, smallest = 2 << 20, 64 << 20
+	const smallest = 64 << 20
 	var info unix.Sysinfo_t
 	if err := unix.Sysinfo(&info); err != nil {
 		return fmt.Errorf("read memory size: %w", err)
@@ -59,6 +69,15 @@ func (r *region) commit(first, pages int, m *pageMap) []byte {
 	if end > len(r.bytes) {
 		panic("mem: out of address space, at several times the machine's memory")
 	}
+	if r.slowHugePages < maxSlowHugePages {
+		r.mendZones(first, pages, m)
+		r.timeHugePage(end)
+	}
+	return r.bytes[first*pageBytes : end : end]
+}
+
+// mendZones allows huge pages again in zones whose holes have been filled.
+func (r *region) mendZones(first, pages int, m *pageMap) {
 	for zone := first / zonePages; zone <= (first+pages-1)/zonePages && zone < len(r.holed); zone++ {
 		words := m.used[zone*zonePages/64 : min((zone+1)*zonePages/64, len(m.used))]
 		if r.holed[zone] && !slices.ContainsFunc(words, func(w uint64) bool { return w != ^uint64(0) }) {
@@ -66,7 +85,25 @@ func (r *region) commit(first, pages int, m *pageMap) []byte {
 			r.advise(max(zone*zonePages, smallPages), (zone+1)*zonePages, unix.MADV_HUGEPAGE)
 		}
 	}
-	return r.bytes[first*pageBytes : end : end]
+}
+
+// timeHugePage touches the last byte of a new span, if that brings in a huge page.
+func (r *region) timeHugePage(end int) {
+	if end <= max(r.touched, smallPages*pageBytes) {
+		return
+	}
+	start := time.Now()
+	r.bytes[end-1] = 0
+	r.touched = (end + hugePageBytes - 1) &^ (hugePageBytes - 1)
+	r.noteHugePage(time.Since(start))
+}
+
+func (r *region) noteHugePage(took time.Duration) {
+	if took < slowHugePage {
+		r.slowHugePages = 0
+	} else if r.slowHugePages++; r.slowHugePages == maxSlowHugePages {
+		r.advise(0, len(r.bytes)/pageBytes, unix.MADV_NOHUGEPAGE)
+	}
 }
 
 func (r *region) release(first, pages int) {

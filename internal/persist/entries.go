@@ -93,6 +93,7 @@ type image struct {
 	ctx     context.Context
 	out     *snapshot.Writer
 	capture *capture.Capture
+	yield   func()
 	sizes   []byte
 	states  [][]byte
 	codecs  []values.Codec // One for each shard.
@@ -113,7 +114,7 @@ func (im *image) begin(e *engine.Engine) {
 		}
 	}
 	im.codecs = make([]values.Codec, e.Keys.Shards())
-	im.capture = capture.Begin(e, im)
+	im.capture, im.yield = capture.Begin(e, im), e.Yield
 }
 
 func (im *image) write(ctx context.Context, out *snapshot.Writer) error {
@@ -169,5 +170,6 @@ func (im *image) Write(p []byte) (int, error) {
 	if err := context.Cause(im.ctx); err != nil {
 		return 0, err
 	}
+	im.yield() // A huge value takes seconds to write.
 	return im.out.Write(p)
 }

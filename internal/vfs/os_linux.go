@@ -16,11 +16,18 @@ func (f osFile) Reserve(off, n int64) error {
 }
 
 // Sync leaves out the file's times, which would cost a journal commit.
-func (f osFile) Sync() error { return f.call("fdatasync", unix.Fdatasync) }
+func (f osFile) Sync() error { return f.syncData(slowSyscall) }
 
 func (f osFile) SyncHolding() error {
+	return f.syncData(func(trap, arg uintptr) unix.Errno {
+		_, _, errno := unix.RawSyscall(trap, arg, 0, 0)
+		return errno
+	})
+}
+
+func (f osFile) syncData(syscall func(trap, arg uintptr) unix.Errno) error {
 	return f.call("fdatasync", func(fd int) error {
-		if _, _, errno := unix.RawSyscall(unix.SYS_FDATASYNC, uintptr(fd), 0, 0); errno != 0 {
+		if errno := syscall(unix.SYS_FDATASYNC, uintptr(fd)); errno != 0 {
 			return errno
 		}
 		return nil

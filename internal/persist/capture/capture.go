@@ -97,7 +97,9 @@ func (c *Capture) Run(ctx context.Context) error {
 		if err == nil {
 			err = c.write(ctx, it)
 		}
-		c.finish(it, err != nil)
+		if c.finish(it, err != nil); !c.backedUp() {
+			c.e.Yield()
+		}
 	}
 	walker.Wait()
 	if releaseErr := c.e.WithShards(0, nil, c.releasePins); walkErr == nil {
