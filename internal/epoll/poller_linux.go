@@ -19,13 +19,20 @@ type Patience uint8
 const (
 	// NoWait returns at once.
 	NoWait Patience = iota
-	// Linger first waits a millisecond in the kernel, keeping the thread and its
+	// Linger first waits lingerMs in the kernel, keeping the thread and its
 	// share of GOMAXPROCS. That is the cheapest way to catch the next request of a
 	// busy server, and delays other goroutines by as much. Then it parks.
 	Linger
 	// Park sleeps in Go's own poller.
 	Park
 )
+
+// lingerMs outlasts a tick of most kernels. A shorter wait has the kernel set a
+// hardware timer each time, which in a virtual machine costs microseconds.
+const lingerMs = 5
+
+// Watched stands for the descriptor in the events of a watched one.
+const Watched = -1
 
 // A Poller waits for descriptors, level-triggered. One goroutine uses it; any may Wake it.
 type Poller struct {
@@ -88,6 +95,17 @@ func (p *Poller) Add(fd int, events uint32) error {
 	return unix.EpollCtl(p.fd, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: events, Fd: int32(fd)})
 }
 
+// Watch has Wait report each arrival at a socket that another goroutine reads, until it is closed.
+func (p *Poller) Watch(conn syscall.Conn) error {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return err
+	}
+	event := &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: Watched}
+	controlErr := raw.Control(func(fd uintptr) { err = unix.EpollCtl(p.fd, unix.EPOLL_CTL_ADD, int(fd), event) })
+	return errors.Join(err, controlErr)
+}
+
 // Modify changes what a descriptor is polled for.
 func (p *Poller) Modify(fd int, events uint32) error {
 	return unix.EpollCtl(p.fd, unix.EPOLL_CTL_MOD, fd, &unix.EpollEvent{Events: events, Fd: int32(fd)})
@@ -128,7 +146,7 @@ func (p *Poller) Wait(events []unix.EpollEvent, patience Patience) []unix.EpollE
 	case NoWait:
 		p.poll(0)
 	case Linger:
-		p.ready = wait(p.fd, events, 1)
+		p.ready = wait(p.fd, events, lingerMs)
 	case Park:
 	}
 	if p.ready == 0 && patience != NoWait {

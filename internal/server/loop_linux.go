@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -108,6 +109,34 @@ func (s *Server) adopt(conn net.Conn) bool {
 	return true
 }
 
+// watch has a loop notice a listener's connections. While loops keep every core, Go
+// would take up to 10 ms to do so. The server's lock is held.
+func (s *Server) watch(listener net.Listener) {
+	plain, ok := listener.(syscall.Conn)
+	if !ok || !s.Dedicated {
+		return
+	}
+	l, err := s.nextLoop()
+	if err == nil {
+		err = l.poller.Watch(plain)
+	}
+	if err != nil {
+		s.e.Logger.Warn("cannot watch a listener from an event loop", "error", err)
+	}
+}
+
+// rouseListeners makes the goroutines that wait in Accept try again, and lets them run.
+func (s *Server) rouseListeners() {
+	s.mu.Lock()
+	for listener := range s.listeners {
+		if l, ok := listener.(timedListener); ok {
+			_ = l.SetDeadline(time.Unix(1, 0)) // It fails only once closed.
+		}
+	}
+	s.mu.Unlock()
+	runtime.Gosched()
+}
+
 func (s *Server) nextLoop() (*loop, error) {
 	ls := &s.loops
 	if len(ls.all) < s.e.Cores() {
@@ -157,7 +186,10 @@ func (l *loop) run() {
 
 func (l *loop) turn(patience epoll.Patience) {
 	for _, event := range l.poller.Wait(l.events, patience) {
-		if fd := int(event.Fd); fd < len(l.sockets) && l.sockets[fd] != nil {
+		if fd := int(event.Fd); fd == epoll.Watched {
+			l.poller.Nudge()
+			l.server.rouseListeners()
+		} else if fd < len(l.sockets) && l.sockets[fd] != nil {
 			l.sockets[fd].handle(event.Events)
 		}
 	}

@@ -10,3 +10,5 @@ type loops struct{}
 func (*loops) close() error { return nil }
 
 func (*Server) adopt(net.Conn) bool { return false }
+
+func (*Server) watch(net.Listener) {}

@@ -10,6 +10,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -52,6 +53,9 @@ func New(e *engine.Engine) *Server {
 	return s
 }
 
+// A timedListener's deadline is how an event loop interrupts its Accept.
+type timedListener interface{ SetDeadline(time.Time) error }
+
 // Serve accepts connections until the listener or the server is closed. It closes
 // the listener, and returns nil if the server was closed.
 func (s *Server) Serve(l net.Listener) error {
@@ -61,6 +65,7 @@ func (s *Server) Serve(l net.Listener) error {
 		return l.Close()
 	}
 	s.listeners[l] = struct{}{}
+	s.watch(l)
 	s.running.Add(1)
 	s.mu.Unlock()
 	defer s.running.Done()
@@ -68,6 +73,9 @@ func (s *Server) Serve(l net.Listener) error {
 		conn, err := l.Accept()
 		if err == nil {
 			s.ServeConn(conn)
+			continue
+		}
+		if timed, ok := l.(timedListener); ok && errors.Is(err, os.ErrDeadlineExceeded) && timed.SetDeadline(time.Time{}) == nil {
 			continue
 		}
 		if errno, ok := errors.AsType[*net.OpError](err); ok && errno.Temporary() {
