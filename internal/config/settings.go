@@ -160,7 +160,7 @@ func (c *Config) table() []*Setting {
 		{"databases", c.Databases.between(1, 4096), "16", AtStart, "Number of databases."},
 		{"maxmemory", c.MaxMemory.bytesFrom(0), "0", Live, "Memory limit for data; 0 is none."},
 		{"maxmemory-policy", c.MaxMemoryPolicy.oneOf(EvictionPolicies...), "noeviction", Live, "What to evict at the limit."},
-		{"maxmemory-samples", c.MaxMemorySamples.between(1, 64), "5", Live, "Eviction picks the best of at least twice this many keys."},
+		{"maxmemory-samples", c.MaxMemorySamples.between(1, 64), "5", Live, "Eviction looks at this many keys for each that it removes."},
 		{"maxmemory-protect", &c.MaxMemoryProtect, "", Live, "Prefixes of keys that are never evicted."},
 		{"lfu-log-factor", c.LFULogFactor.between(0, maxInt), "10", Live, "How slowly the LFU counter grows."},
 		{"lfu-decay-time", c.LFUDecayMinutes.between(0, maxInt), "1", Live, "Idle minutes for each step that the LFU counter falls; 0 is never."},

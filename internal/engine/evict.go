@@ -3,10 +3,8 @@ package engine
 import (
 	"time"
 
-	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/config"
 	"github.com/trellis-store/trellis/internal/keyspace"
-	"github.com/trellis-store/trellis/internal/table"
 )
 
 func (e *Engine) watchMemorySettings() {
@@ -16,6 +14,7 @@ func (e *Engine) watchMemorySettings() {
 		e.policy.Protected = cfg.MaxMemoryProtect.Get()
 		e.policy.LogFactor, e.policy.DecayMinutes = cfg.LFULogFactor.Get(), cfg.LFUDecayMinutes.Get()
 		e.upkeep.barrenRounds.Store(0)
+		e.upkeep.victims = keyspace.VictimSearch{}
 		return nil
 	}
 	for _, v := range []config.Value{&cfg.MaxMemoryPolicy, &cfg.MaxMemoryProtect, &cfg.LFULogFactor, &cfg.LFUDecayMinutes} {
@@ -77,8 +76,7 @@ func (w *worker) swamps(sizeBytes int64) bool {
 	return sizeBytes > max(limit/2, unremarkableWriteBytes) && w.keys.Space().Used()+sizeBytes > limit
 }
 
-// evictStep looks at a few more keys, and evicts the best once it has seen enough.
-// It reports false if there is nothing to evict.
+// evictStep evicts a key, or looks for some to evict. It reports false if there are none.
 func (w *worker) evictStep() bool {
 	e := w.e
 	if e.policy.Ranking == keyspace.NoEviction {
@@ -86,30 +84,23 @@ func (w *worker) evictStep() bool {
 	}
 	search, barren := &e.upkeep.victims, &e.upkeep.barrenRounds
 	w.lock(1 << search.Shard())
-	wrapped := search.Step(w.keys, &e.policy, w.nowMs, w.random)
-	w.unlock()
-	if search.Candidates == 0 {
-		if wrapped {
-			barren.Add(1)
+	if search.HasVictims() {
+		c, k := w.push(&w.system, nil, nil, &w.asideReply), w.newCell()
+		if db, ok := search.Take(w.keys, &e.policy, w.nowMs, k); ok {
+			w.stats.Evicted++
+			c.drop(db, k, ClassEvicted, "evicted")
 		}
-		// The first round may have begun half way.
-		return barren.Load() < 2
-	}
-	barren.Store(0)
-	if search.Candidates < 2*e.Config.MaxMemorySamples.Get() {
+		w.pop(c)
+		w.commit()
 		return true
 	}
-	search.Candidates = 0
-	hash := table.Hash(search.Key)
-	shard := w.keys.ShardOf(hash)
-	w.lock(1 << shard)
-	c, k := w.push(&w.system, nil, nil, &w.asideReply), w.newCell()
-	// The key may have changed since it was seen.
-	if w.keys.Store(shard, search.DB).Open(k, search.Key, hash, cell.None); k.Exists() && e.policy.Allows(k) {
-		w.stats.Evicted++
-		c.drop(search.DB, k, ClassEvicted, "evicted")
+	found, wrapped := search.Step(w.keys, &e.policy, e.Config.MaxMemorySamples.Get(), w.nowMs, w.random)
+	w.unlock()
+	if found {
+		barren.Store(0)
+	} else if wrapped {
+		barren.Add(1)
 	}
-	w.pop(c)
-	w.commit()
-	return true
+	// The first round may have begun half way.
+	return barren.Load() < 2
 }

@@ -39,6 +39,26 @@ func TestEveryPolicyKeepsTheLimit(t *testing.T) {
 	}
 }
 
+func TestUseSavesAKeyThatIsMarkedForEviction(t *testing.T) {
+	const keys = 200
+	s := commandtest.New(t, 1, "--maxmemory-policy", "allkeys-lru")
+	for n := range keys {
+		s.Advance(time.Second)
+		s.Do("SET", strconv.Itoa(n), strings.Repeat("v", 1000))
+	}
+	squeeze := func() {
+		s.Do("CONFIG", "SET", "maxmemory", strconv.FormatInt(s.Engine.Keys.Space().Used()-1, 10))
+		s.Do("DEL", "nothing")
+	}
+	squeeze()
+	s.Do("GET", "1")
+	s.Do("DEL", "2")
+	squeeze()
+	if got := s.Do("EXISTS", "0", "3") + s.Do("EXISTS", "1", "4"); got != "(integer) 0(integer) 2" {
+		t.Errorf("of the two stalest keys and two fresher ones, these exist: %s", got)
+	}
+}
+
 func TestFullStoreRefusesOnlyGrowth(t *testing.T) {
 	for _, policy := range []string{"noeviction", "volatile-lru", "allkeys-lru"} {
 		s := commandtest.New(t, 2, "--maxmemory", "100kb", "--maxmemory-policy", policy, "--maxmemory-protect", "k")

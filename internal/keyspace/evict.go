@@ -7,7 +7,6 @@ import (
 
 	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/mem"
-	"github.com/trellis-store/trellis/internal/table"
 )
 
 // A Ranking is the order in which keys are evicted.
@@ -95,53 +94,17 @@ func (p *Policy) Allows(c *cell.Cell) bool {
 	return !p.VolatileOnly || c.ExpireAtMs() != 0
 }
 
-// score is higher for a better victim.
-func (p *Policy) score(c *cell.Cell, nowMs int64, random *rand.Rand) int64 {
+// worth is lower for a better victim, and below 2^56. Only use makes it rise.
+func (p *Policy) worth(c *cell.Cell, nowMs int64) uint64 {
+	const most = 1<<56 - 1
 	switch p.Ranking {
 	case ByFrequency:
-		return int64(255 - p.Frequency(c.Access(), nowMs))
+		return uint64(p.Frequency(c.Access(), nowMs))
 	case ByChance:
-		return random.Int64()
+		return 0
 	case ByDeadline:
-		return math.MaxInt64 - c.ExpireAtMs()
+		return uint64(min(c.ExpireAtMs(), most))
 	default:
-		return IdleMs(c.Access(), nowMs)
+		return uint64(max(nowMs-IdleMs(c.Access(), nowMs), 0) / stampTickMs)
 	}
-}
-
-// A VictimSearch goes round the keyspace like a clock hand, remembering the best
-// key to evict among those that it has passed.
-type VictimSearch struct {
-	position
-	// Candidates counts the evictable keys seen; DB and Key name the best of them.
-	Candidates int
-	DB         int
-	Key        []byte
-
-	bestScore int64
-	refs      []mem.Ref
-}
-
-// Step looks at a few keys and reports whether the hand has come round to the start.
-func (v *VictimSearch) Step(k *Keyspace, p *Policy, nowMs int64, random *rand.Rand) (wrapped bool) {
-	store, cursor := k.Store(v.shard, v.db), v.cursor
-	if p.VolatileOnly {
-		next, found := store.Table.NextDue(cursor, table.Never-1)
-		if !found || store.Expiring() == 0 {
-			return v.advance(k, 0)
-		}
-		cursor = table.Later(cursor, next)
-	}
-	v.refs, cursor = store.Table.Scan(v.refs[:0], cursor)
-	var c cell.Cell
-	for _, ref := range v.refs {
-		if store.Peek(&c, ref); !p.Allows(&c) {
-			continue
-		}
-		if score := p.score(&c, nowMs, random); v.Candidates == 0 || score > v.bestScore {
-			v.bestScore, v.DB, v.Key = score, v.db, append(v.Key[:0], c.Key()...)
-		}
-		v.Candidates++
-	}
-	return v.advance(k, cursor)
 }

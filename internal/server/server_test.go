@@ -124,6 +124,20 @@ func (p *peer) expectEnd() int64 {
 
 func bulk(value string) string { return "$" + strconv.Itoa(len(value)) + "\r\n" + value + "\r\n" }
 
+func TestADedicatedServerKeepsAccepting(t *testing.T) {
+	l := listen(t, "tcp", "127.0.0.1:0")
+	s := &site{commandtest.New(t, 1), t, l.Addr()}
+	s.Server.Dedicated = true // Its loop interrupts Accept for each connection.
+	go func() {
+		if err := s.Server.Serve(l); err != nil {
+			t.Error(err)
+		}
+	}()
+	for range 100 {
+		s.dial().send("QUIT\r\n").expect("+OK\r\n").expectEnd()
+	}
+}
+
 func TestRequestsArriveInPieces(t *testing.T) {
 	withEachDriver(t, nil, func(_ *testing.T, s *site) {
 		p := s.dial()

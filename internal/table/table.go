@@ -245,7 +245,25 @@ func (t *Table) Remove(hash uint64, ref mem.Ref) {
 	t.shrink(hash)
 }
 
+// Holds reports whether a record that was found earlier, under this hash, is still in
+// the table. Rarely, it is another record that has taken over the slot.
+func (t *Table) Holds(hash uint64, ref mem.Ref) bool {
+	if t.count == 0 {
+		return false
+	}
+	seg := t.dir[t.index(hash)]
+	_, places := search(seg, t.arena.View(seg.ref()), hash, ref)
+	return places != 0
+}
+
 func locate(seg segment, buckets []byte, hash uint64, ref mem.Ref) (i int, places uint) {
+	if i, places = search(seg, buckets, hash, ref); places == 0 {
+		panic("table: record is not in the table")
+	}
+	return i, places
+}
+
+func search(seg segment, buckets []byte, hash uint64, ref mem.Ref) (i int, places uint) {
 	i = seg.home(hash)
 	for n := range seg.buckets() {
 		b := bucketAt(buckets, i)
@@ -256,7 +274,7 @@ func locate(seg segment, buckets []byte, hash uint64, ref mem.Ref) (i int, place
 		}
 		i = seg.probe(i, n+1)
 	}
-	panic("table: record is not in the table")
+	return 0, 0
 }
 
 // first returns the first directory entry of the segment that covers a hash.
