@@ -38,10 +38,13 @@ func (b *Binary) Print(room *NumberText) int {
 		binary.LittleEndian.PutUint32(room[at:], text)
 		return at + int(text>>24)
 	}
+	// The length comes from a table rather than from the text, so that the processor can
+	// go on to the next value while this one's digits are still being worked out.
+	width := max(int((digits+digitCounters[bits.Len64(digits|1)&63])>>56), scale+1)
 	var last uint64 // The last eight digits of a longer number.
 	tail := 0
 	switch {
-	case digits < 1e8 && scale < 8:
+	case width <= 8 && digits < 1e8:
 	case digits < 1e16 && (scale == 0 || uint(scale-8) < 8):
 		high := digits / 1e8
 		digits, last, tail = high, numconv.EightDigits(digits-high*1e8), 8
@@ -49,17 +52,25 @@ func (b *Binary) Print(room *NumberText) int {
 		return putLongNumber(room, at, digits, scale)
 	}
 	// The first group drops its leading zeros, as far as the last before the point.
-	group, lastWholeBit := numconv.EightDigits(digits), uint(^scale&7)*8
-	zeroBits := uint(bits.TrailingZeros64(group|1<<lastWholeBit)) & 0x38
-	group |= lowBits * '0'
-	binary.LittleEndian.PutUint64(room[at:], group>>zeroBits)
-	if at += 8 - int(zeroBits>>3); scale != 0 {
-		binary.LittleEndian.PutUint64(room[(at-scale&7)&31:], group>>lastWholeBit&^0xff|'.')
+	group := numconv.EightDigits(digits) | lowBits*'0'
+	binary.LittleEndian.PutUint64(room[at:], group>>(uint(-width&7)*8))
+	if at += width - tail; scale != 0 {
+		binary.LittleEndian.PutUint64(room[(at-scale&7)&31:], group>>(uint(^scale&7)*8)&^0xff|'.')
 		at++
 	}
 	binary.LittleEndian.PutUint64(room[at&31:], last|lowBits*'0')
 	return at + tail
 }
+
+// digitCounters holds, for the numbers of each bit length below 56, what to add to one so
+// that the top byte is its count of decimal digits.
+var digitCounters = func() (counters [64]uint64) {
+	for length := 1; length < 56; length++ {
+		fewest := len(strconv.FormatUint(1<<(length-1), 10))
+		counters[length] = uint64(fewest+1)<<56 - min(powersOfTen[fewest], 1<<56)
+	}
+	return counters
+}()
 
 func putLongNumber(room *NumberText, at int, digits uint64, scale int) int {
 	high, low := digits/1e8, digits%1e8

@@ -314,26 +314,48 @@ func (array *longArray) count(run []byte) {
 	array.nests = array.nests || jsonpack.MayNest(run[0])
 }
 
-// paddedWidth returns the width that makes these elements smallest, or 0.
-func paddedWidth(elements []byte) int {
+// fillAlike adds count elements, none of them wider than the array's width.
+func (array *longArray) fillAlike(a *mem.Arena, elements []byte, count int) {
+	array.bytes = len(elements)
+	array.items.AppendAlike(a, count, array.width, func(items []byte) {
+		rest, width, nests := elements, array.width, false
+		for at := 0; at < len(items); at += width {
+			size := jsonpack.Size(rest)
+			if size <= len(block{}) && min(len(items)-at, len(rest)) >= len(block{}) {
+				*(*block)(items[at:]) = block(rest)
+			} else {
+				copy(items[at:], rest[:size])
+			}
+			nests, rest = nests || jsonpack.MayNest(rest[0]), rest[size:]
+		}
+		elements, array.nests = rest, array.nests || nests
+	})
+}
+
+// paddedWidth returns the width that makes these elements smallest, or 0. If none of
+// them is wider, it also returns their number.
+func paddedWidth(elements []byte) (width, alike int) {
 	const offsetBytes = 2
 	var counts [maxPaddedWidth + 2]int
 	total := 0
-	for rest := elements; len(rest) > 0; total++ {
-		size := jsonpack.Size(rest)
+	for at := 0; at < len(elements); total++ {
+		size := jsonpack.Size(elements[at:])
 		counts[min(size, len(counts)-1)]++
-		rest = rest[size:]
+		at += size
 	}
 	// One wider element costs its whole leaf the saving, so very few may be.
 	covered, bytes := 0, 0
-	for width := 1; width <= maxPaddedWidth; width++ {
+	for width = 1; width <= maxPaddedWidth; width++ {
 		covered, bytes = covered+counts[width], bytes+width*counts[width]
 		if total-covered <= total/1024 {
-			if width*covered < bytes+offsetBytes*covered {
-				return width
-			}
 			break
 		}
 	}
-	return 0
+	switch {
+	case width > maxPaddedWidth || width*covered >= bytes+offsetBytes*covered:
+		return 0, 0
+	case covered < total:
+		return width, 0
+	}
+	return width, total
 }

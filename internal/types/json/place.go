@@ -173,7 +173,12 @@ func (d *Doc) newLongArray(room, elements []byte) *longArray {
 	arena := d.nodes().arena
 	array := &longArray{items: btree.New(btree.LargeLeaves)}
 	if jsonpack.Size(elements) <= bulkyElement {
-		array.items, array.width = btree.New(btree.MediumLeaves), paddedWidth(elements)
+		var alike int
+		array.items = btree.New(btree.MediumLeaves)
+		if array.width, alike = paddedWidth(elements); alike > 0 {
+			array.fillAlike(arena, elements, alike)
+			return array
+		}
 	}
 	array.items.AppendAll(arena, func(yield func([]byte) bool) {
 		var padding [maxPaddedWidth]byte

@@ -43,8 +43,7 @@ func (p Path) IsRoot() bool { return p.rest == nil && len(p.Steps) == 0 }
 func (w *Workspace) ParsePath(text []byte) (Path, error) {
 	start := len(w.steps)
 	steps, plain := jsonpath.ParsePlain(w.steps, text)
-	if plain {
-		w.steps = steps
+	if w.steps = steps; plain {
 		return Path{Steps: steps[start:len(steps):len(steps)]}, nil
 	}
 	compiled, err := w.store.paths.Compile(text)

@@ -1,4 +1,4 @@
-package collection_test
+package commands_test
 
 import (
 	"strconv"
@@ -21,8 +21,22 @@ func TestCommonCommandsDoNotAllocate(t *testing.T) {
 			s.Do("RPUSH", "list", "job:"+n)
 			s.Do("ZADD", "zset", n, "m"+n)
 			s.Do("GEOADD", "geo", "5."+n, "50."+n, "m"+n)
+			s.Do("HSET", "hash", "f"+n, n)
+			s.Do("SADD", "set", "m"+n)
+			s.Do("XADD", "stream", "*", "n", n)
 		}
+		s.Do("JSON.SET", "doc", "$", `{"n":1,"items":[`+strings.Repeat(`{"sku":"a","qty":1},`, size)+`{"sku":"b","qty":5}]}`)
 		for _, line := range []string{
+			// A path that is not plain comes first, so that no other has made room for its steps.
+			"JSON.GET doc $.items[?(@.qty>3)].sku", "JSON.GET doc $..n", "JSON.GET doc $.items[*].qty", "JSON.GET doc",
+			"JSON.GET doc $.n $.items[1]", "JSON.NUMINCRBY doc $.n 1", "JSON.NUMINCRBY doc $..n 1", "JSON.OBJKEYS doc",
+			`JSON.ARRAPPEND doc $.items {"sku":"c","qty":0}; JSON.ARRPOP doc $.items`, `JSON.MERGE doc $.items[0] {"qty":2}`,
+			`JSON.SET doc $.new {"a":[1.5]}; JSON.DEL doc $.new`, "JSON.MGET doc doc $.n", "JSON.ARRLEN doc $.items",
+			"SET k 1 EX 100; GET k; INCR k; APPEND k 1; EXPIRE k 200; TTL k; DEL k", "MSET a 1 b 2; MGET a b",
+			"MULTI; INCR a; DECR b; EXEC", "INCRBYFLOAT f 0.5", "RENAME a c; RENAME c a",
+			"HGET hash f1", "HGETALL hash", "HINCRBY hash f1 1", "HSET hash new 1; HDEL hash new", "HMGET hash f1 f2", "HSCAN hash 0",
+			"SISMEMBER set m1", "SADD set new; SREM set new", "SMEMBERS set", "SRANDMEMBER set", "SSCAN set 0",
+			"XRANGE stream - + COUNT 5", "XADD stream * n 1", "XREAD COUNT 2 STREAMS stream 0",
 			"RPUSH list job:x; LPOP list", "LPUSH list job:7; RPOP list 1", "LMOVE list list LEFT RIGHT",
 			"LRANGE list 0 49", "LINDEX list 5", "LSET list 5 job:y", "LPOS list job:y", "LPUSH list a; LREM list 1 a",
 			"ZINCRBY zset 1.5 m3", "ZADD zset 2 new; ZREM zset new", "ZADD zset -1 new; ZPOPMIN zset", "ZRANK zset m3",
