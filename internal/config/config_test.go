@@ -70,6 +70,7 @@ func TestFileInEveryForm(t *testing.T) {
 	for name, text := range map[string]string{
 		"plain": sample, "bom": "\ufeff" + sample, "utf16": utf16, "crlf": strings.ReplaceAll(sample, "\n", "\r\n"),
 		"case": strings.NewReplacer("port ", "PORT\t", "2gb", "2GB").Replace(sample), "unended": strings.TrimSpace(sample),
+		"cr": strings.ReplaceAll(sample, "\n", "\r"),
 	} {
 		c := load(t, write(t, filepath.Join(t.TempDir(), "a.conf"), text))
 		for _, want := range []string{
@@ -96,16 +97,17 @@ func TestFlagsOverrideTheFile(t *testing.T) {
 func TestFaultsNameTheLineAndNoSecret(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "a.conf")
 	for line, want := range map[string]string{
-		"requirpass hunter2":        "unknown setting",
-		"requirepass hunter2 # new": "takes one value",
-		`requirepass "hunter2`:      "unbalanced quotes",
-		"requirepass":               "needs a value",
-		"port 70000":                "between 0 and 65535",
-		`rename-command CONFIG ""`:  "ACL",
-		"cluster-enabled yes":       "single server",
-		"tls-key-file-pass hunter2": "not encrypted",
-		"loadmodule redisearch.so":  "modules cannot be loaded",
-		"include " + path:           "includes itself",
+		"requirpass hunter2":          "unknown setting",
+		"requirepass hunter2 # new":   "takes one value",
+		"maxmemory-protect a: # jobs": "its own line",
+		`requirepass "hunter2`:        "unbalanced quotes",
+		"requirepass":                 "needs a value",
+		"port 70000":                  "between 0 and 65535",
+		`rename-command CONFIG ""`:    "ACL",
+		"cluster-enabled yes":         "single server",
+		"tls-key-file-pass hunter2":   "not encrypted",
+		"loadmodule redisearch.so":    "modules cannot be loaded",
+		"include " + path:             "includes itself",
 	} {
 		err := config.New().LoadArgs([]string{write(t, path, "\n\n"+line+"\n")})
 		if err == nil || !strings.Contains(err.Error(), "line 3") || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {

@@ -23,6 +23,8 @@ type Directive struct {
 	// File is empty for a flag.
 	File string
 	Line int
+
+	commented bool // A word after the first may start with a bare #.
 }
 
 // Fault returns err with the place of the directive. It leaves out the arguments,
@@ -34,14 +36,14 @@ func (d Directive) Fault(err error) error {
 	return fmt.Errorf("%s, line %d: %.64q: %w", d.File, d.Line, d.Name, err)
 }
 
-// ReadText returns a text file without any byte order mark.
+// ReadText returns a text file without any byte order mark, its lines ending in LF or CRLF.
 func ReadText(path string) (string, error) {
 	raw, err := os.ReadFile(path)
 	if err != nil {
 		return "", err
 	}
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(raw))
-	return text, err
+	return strings.NewReplacer("\r\n", "\r\n", "\r", "\n").Replace(text), err
 }
 
 // parseLine returns a directive without a name for a blank line or a comment.
@@ -49,6 +51,7 @@ func parseLine(line string) (d Directive, ok bool) {
 	if strings.HasPrefix(strings.TrimSpace(line), "#") {
 		return d, true
 	}
+	d.commented = strings.Contains(line, " #") || strings.Contains(line, "\t#")
 	words, ok := resp.AppendWords(nil, []byte(line))
 	for i, word := range words {
 		if i == 0 {
@@ -143,6 +146,9 @@ func (l *loader) set(d Directive) error {
 	}
 	if len(d.Args) > 1 && !s.isList() && s.Traits&(Inert|Fixed) == 0 {
 		return errOneValue
+	}
+	if len(d.Args) > 1 && d.commented && s.Traits&Inert == 0 {
+		return errors.New("give a comment its own line, and quote a value that starts with #")
 	}
 	if s.Value == Value(&c.Save) {
 		// Lines add up, and an empty one starts afresh.

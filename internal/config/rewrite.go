@@ -75,7 +75,7 @@ func (c *Config) linesFor(s *Setting, inPlace bool) (lines []string) {
 func formatLine(words []string) string {
 	var line []byte
 	for _, word := range words {
-		if word == "" || strings.ContainsFunc(word, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\'' }) {
+		if word == "" || word[0] == '#' || strings.ContainsFunc(word, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\'' }) {
 			line = resp.AppendQuoted(line, word)
 		} else {
 			line = append(line, word...)

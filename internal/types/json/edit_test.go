@@ -13,6 +13,7 @@ import (
 
 	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/cell/celltest"
+	"github.com/trellis-store/trellis/internal/invariants"
 	"github.com/trellis-store/trellis/internal/jsonpath"
 	"github.com/trellis-store/trellis/internal/mem/memtest"
 	"github.com/trellis-store/trellis/internal/types/json"
@@ -258,6 +259,9 @@ func TestShapesAreReclaimedAcrossCores(t *testing.T) {
 }
 
 func TestCommonWorkAllocatesNothing(t *testing.T) {
+	if invariants.Enabled {
+		t.Skip("the race detector empties pools")
+	}
 	record := `{"id":7,"tags":["a","b"],"name":"x"}`
 	f := newFixture(t, `{"list":`+listOf("[]", 500, func(int) string { return record })+`}`)
 	paths, value, buf := [][]byte{[]byte("$.list[33]"), []byte("$.list[?@.id>5]..tags")}, []byte(record), make([]byte, 0, 1<<16)
