@@ -59,7 +59,7 @@ func findValue(record []byte, keyEnd int) (at, end int) {
 // which it returns for reuse, so that the key outlives the record.
 func (c *Cell) Claim(buffer []byte) []byte {
 	c.key = append(buffer[:0], c.key...)
-	c.hash = table.Hash(c.key)
+	c.hash, c.created, c.replaced = table.Hash(c.key), false, None
 	return c.key
 }
 

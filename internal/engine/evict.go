@@ -49,6 +49,7 @@ func (w *worker) makeRoom() bool {
 	}
 	e.upkeep.evicting.Lock()
 	defer e.upkeep.evicting.Unlock()
+	e.upkeep.victims.ForgetStale(w.nowMs)
 	var deadline time.Duration
 	for step := 1; excess() > 0; step++ {
 		if !w.keys.FreeTrash() && !w.evictStep() {

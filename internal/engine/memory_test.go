@@ -39,23 +39,52 @@ func TestEveryPolicyKeepsTheLimit(t *testing.T) {
 	}
 }
 
-func TestUseSavesAKeyThatIsMarkedForEviction(t *testing.T) {
-	const keys = 200
-	s := commandtest.New(t, 1, "--maxmemory-policy", "allkeys-lru")
-	for n := range keys {
+// squeeze has the store evict one key.
+func squeeze(s *commandtest.Store) {
+	s.Do("CONFIG", "SET", "maxmemory", strconv.FormatInt(s.Engine.Keys.Space().Used()-1, 10))
+	s.Do("DEL", "nothing")
+	s.Do("CONFIG", "SET", "maxmemory", "0")
+}
+
+// agingKeys returns a store whose keys 0, 1, 2 ... are ever worse to evict.
+func agingKeys(t *testing.T, policy string) *commandtest.Store {
+	s := commandtest.New(t, 1, "--maxmemory-policy", policy)
+	for n := range 200 {
 		s.Advance(time.Second)
-		s.Do("SET", strconv.Itoa(n), strings.Repeat("v", 1000))
+		s.Do("SET", strconv.Itoa(n), strings.Repeat("v", 1000), "EX", "100000")
 	}
-	squeeze := func() {
-		s.Do("CONFIG", "SET", "maxmemory", strconv.FormatInt(s.Engine.Keys.Space().Used()-1, 10))
-		s.Do("DEL", "nothing")
-	}
-	squeeze()
+	return s
+}
+
+func TestUseSavesAKeyThatIsMarkedForEviction(t *testing.T) {
+	s := agingKeys(t, "allkeys-lru")
+	squeeze(s)
 	s.Do("GET", "1")
 	s.Do("DEL", "2")
-	squeeze()
+	squeeze(s)
 	if got := s.Do("EXISTS", "0", "3") + s.Do("EXISTS", "1", "4"); got != "(integer) 0(integer) 2" {
 		t.Errorf("of the two stalest keys and two fresher ones, these exist: %s", got)
+	}
+}
+
+func TestOldMarksGiveWayToBetterVictims(t *testing.T) {
+	s := agingKeys(t, "volatile-ttl")
+	squeeze(s)
+	s.Advance(time.Second)
+	s.Do("SET", "brief", strings.Repeat("v", 1000), "EX", "100")
+	squeeze(s)
+	if got := s.Do("EXISTS", "brief") + s.Do("EXISTS", "1"); got != "(integer) 0(integer) 1" {
+		t.Errorf("of the key that expires first and the next, these exist: %s", got)
+	}
+}
+
+func TestEvictionAnnouncesNothingElse(t *testing.T) {
+	s := agingKeys(t, "allkeys-lru")
+	s.Do("CONFIG", "SET", "notify-keyspace-events", "EAnoc")
+	s.Raw("listener", "PSUBSCRIBE", "*")
+	squeeze(s)
+	if mail := string(s.Raw("listener", "PING")); strings.Count(mail, "pmessage") != 1 || !strings.Contains(mail, ":evicted") {
+		t.Errorf("got %q", mail)
 	}
 }
 

@@ -94,7 +94,7 @@ func (p *Policy) Allows(c *cell.Cell) bool {
 	return !p.VolatileOnly || c.ExpireAtMs() != 0
 }
 
-// worth is lower for a better victim, and below 2^56. Only use makes it rise.
+// worth is lower for a better victim, and below 2^56. Time alone never raises it.
 func (p *Policy) worth(c *cell.Cell, nowMs int64) uint64 {
 	const most = 1<<56 - 1
 	switch p.Ranking {

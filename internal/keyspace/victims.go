@@ -14,6 +14,7 @@ import (
 type VictimSearch struct {
 	position
 	candidates, marked []candidate
+	sinceMs            int64 // When the search was last started afresh.
 	ranks              keysort.Sorter
 	refs               []mem.Ref
 	key                []byte
@@ -29,6 +30,17 @@ type candidate struct {
 
 // minVictims is the fewest keys to mark at once. The best of a small group are often poor.
 const minVictims = 4
+
+// markLifeMs bounds the time for which keys written since go unconsidered.
+const markLifeMs = 100
+
+// ForgetStale starts the search afresh if its marks are old.
+func (v *VictimSearch) ForgetStale(nowMs int64) {
+	if age := nowMs - v.sinceMs; age > markLifeMs || age < -markLifeMs {
+		v.sinceMs, v.marked, v.candidates = nowMs, v.marked[:0], v.candidates[:0]
+		v.ranks.Reset(0)
+	}
+}
 
 // Shard returns the shard that the caller must hold for the next Step or Take.
 func (v *VictimSearch) Shard() int {
@@ -75,7 +87,7 @@ func (v *VictimSearch) Step(k *Keyspace, p *Policy, samples int, nowMs int64, ra
 }
 
 // Take points c at the best marked key, for changing it, and returns its database.
-// It reports false if that key has gone or been used since.
+// It reports false if that key has gone, has gained in worth or may no longer be evicted.
 func (v *VictimSearch) Take(k *Keyspace, p *Policy, nowMs int64, c *cell.Cell) (db int, ok bool) {
 	victim := v.marked[len(v.marked)-1]
 	v.marked = v.marked[:len(v.marked)-1]
