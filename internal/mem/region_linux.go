@@ -4,6 +4,7 @@ package mem
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 
@@ -16,11 +17,10 @@ const (
 	// A small store stays on small pages, so that it costs only what it touches.
 	smallPages    = 64
 	hugePageBytes = 2 << 20
-	// A huge page takes about 50 µs to appear. It takes milliseconds if the kernel must
-	// compact memory for it, or if a virtual machine's host supplies it in small pages.
-	// That stalls every client, so after two such in a row the rest stays on small pages.
-	slowHugePage     = time.Millisecond
-	maxSlowHugePages = 2
+	// A huge page takes about 50 µs of the kernel's time. It takes milliseconds if the
+	// kernel must compact memory for it, or if a virtual machine's host supplies it in small
+	// pages. That stalls every client, so after the first such the rest stays on small pages.
+	slowHugePage = 2 * time.Millisecond
 )
 
 // This region is one mapping, far larger than memory, of which only touched pages are resident.
@@ -29,8 +29,8 @@ type region struct {
 	bytes   []byte // The mapping from its first huge-page boundary on.
 	holed   []bool // Zones with pages given back, which must not be made huge again.
 
-	touched       int // Where the huge pages that have been in use end.
-	slowHugePages int
+	touched   int // Where the huge pages that have been in use end.
+	onlySmall bool
 }
 
 func (r *region) reserve() error {
@@ -69,7 +69,7 @@ func (r *region) commit(first, pages int, m *pageMap) []byte {
 	if end > len(r.bytes) {
 		panic("mem: out of address space, at several times the machine's memory")
 	}
-	if r.slowHugePages < maxSlowHugePages {
+	if !r.onlySmall {
 		r.mendZones(first, pages, m)
 		r.timeHugePage(end)
 	}
@@ -92,18 +92,25 @@ func (r *region) timeHugePage(end int) {
 	if end <= max(r.touched, smallPages*pageBytes) {
 		return
 	}
-	start := time.Now()
-	r.bytes[end-1] = 0
 	r.touched = (end + hugePageBytes - 1) &^ (hugePageBytes - 1)
-	r.noteHugePage(time.Since(start))
+	r.noteHugePage(cpuTimeOf(func() { r.bytes[end-1] = 0 }))
 }
 
 func (r *region) noteHugePage(took time.Duration) {
-	if took < slowHugePage {
-		r.slowHugePages = 0
-	} else if r.slowHugePages++; r.slowHugePages == maxSlowHugePages {
+	if r.onlySmall = took >= slowHugePage; r.onlySmall {
 		r.advise(0, len(r.bytes)/pageBytes, unix.MADV_NOHUGEPAGE)
 	}
+}
+
+// cpuTimeOf leaves out any time in which other processes have the core.
+func cpuTimeOf(work func()) time.Duration {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var before, after unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &before) // Linux always has this clock.
+	work()
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &after)
+	return time.Duration(after.Nano() - before.Nano())
 }
 
 func (r *region) release(first, pages int) {

@@ -30,9 +30,9 @@ func TestSlowHugePagesAreGivenUp(t *testing.T) {
 		flags := entry.FindSubmatch(maps)
 		return flags != nil && strings.Contains(string(flags[1]), " hg")
 	}
-	for _, took := range []time.Duration{slowHugePage, 0, slowHugePage, slowHugePage} {
+	for _, took := range []time.Duration{0, slowHugePage / 2, slowHugePage} {
 		if !wantsHugePages() {
-			t.Fatal("gave up before two slow pages came in a row")
+			t.Fatal("gave up before any page was slow")
 		}
 		r.noteHugePage(took)
 	}
