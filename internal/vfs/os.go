@@ -56,7 +56,7 @@ func (OS) Edit(path string) (File, error) { return open(path, os.O_RDWR) }
 func (OS) Rename(from, to string) error { return os.Rename(from, to) }
 
 // Remove implements [FS].
-func (OS) Remove(path string) error { return os.Remove(path) }
+func (OS) Remove(path string) error { return remove(path) }
 
 // Lock implements [FS].
 func (OS) Lock(path string) (io.Closer, error) {

@@ -19,15 +19,15 @@ func (f osFile) Reserve(off, n int64) error {
 func (f osFile) Sync() error { return f.syncData(slowSyscall) }
 
 func (f osFile) SyncHolding() error {
-	return f.syncData(func(trap, arg uintptr) unix.Errno {
-		_, _, errno := unix.RawSyscall(trap, arg, 0, 0)
+	return f.syncData(func(trap, arg1, arg2 uintptr) unix.Errno {
+		_, _, errno := unix.RawSyscall(trap, arg1, arg2, 0)
 		return errno
 	})
 }
 
-func (f osFile) syncData(syscall func(trap, arg uintptr) unix.Errno) error {
+func (f osFile) syncData(syscall func(trap, arg1, arg2 uintptr) unix.Errno) error {
 	return f.call("fdatasync", func(fd int) error {
-		if errno := syscall(unix.SYS_FDATASYNC, uintptr(fd)); errno != 0 {
+		if errno := syscall(unix.SYS_FDATASYNC, uintptr(fd), 0); errno != 0 {
 			return errno
 		}
 		return nil

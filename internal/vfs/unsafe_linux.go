@@ -1,8 +1,11 @@
 package vfs
 
 import (
+	"os"
 	"syscall"
-	_ "unsafe" // For go:linkname.
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // The runtime exports these two for outside use; see go.dev/issue/67401.
@@ -20,9 +23,22 @@ func exitsyscall()
 //go:nosplit
 //go:norace
 //go:noinline
-func slowSyscall(trap, arg uintptr) syscall.Errno {
+//go:uintptrescapes
+func slowSyscall(trap, arg1, arg2 uintptr) syscall.Errno {
 	entersyscallblock()
-	_, _, errno := syscall.RawSyscall6(trap, arg, 0, 0, 0, 0, 0)
+	_, _, errno := syscall.RawSyscall6(trap, arg1, arg2, 0, 0, 0, 0)
 	exitsyscall()
 	return errno
+}
+
+// remove is slow for a large file, whose cached pages the kernel frees at once.
+func remove(path string) error {
+	name, err := unix.BytePtrFromString(path)
+	if err == nil {
+		workingDir := unix.AT_FDCWD
+		if slowSyscall(unix.SYS_UNLINKAT, uintptr(workingDir), uintptr(unsafe.Pointer(name))) == 0 {
+			return nil
+		}
+	}
+	return os.Remove(path) // It words the error, or tries again after a signal.
 }
