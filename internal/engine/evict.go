@@ -34,7 +34,7 @@ func (w *worker) makeRoom() bool {
 	e, space := w.e, w.keys.Space()
 	limit := e.Config.MaxMemory.Load()
 	// The limit is on real memory, so writers help to keep free slots from adding up.
-	if space.Slack() > limit/8+minSlackBytes && e.mode == 0 {
+	if space.Slack() > limit/16+minSlackBytes && e.mode == 0 {
 		w.compactSlice(sliceTime / 8)
 	}
 	excess := func() int64 { return max(space.Used()-space.Pinned(), emptyStoreBytes) - limit }

@@ -203,8 +203,12 @@ func (w *worker) compactSlice(budget time.Duration) (more bool) {
 	}
 	defer u.compacting.Unlock()
 	if !u.midCompaction {
-		slack := space.Slack()
-		if u.leastSlack = min(u.leastSlack, slack); slack-u.leastSlack < space.Used()/12+minSlackBytes {
+		slack, used := space.Slack(), space.Used()
+		tolerated := used / 12
+		if limit := w.e.Config.MaxMemory.Load(); limit > 0 && used > limit-limit/8 {
+			tolerated /= 2 // Slack now counts on top of the limit.
+		}
+		if u.leastSlack = min(u.leastSlack, slack); slack-u.leastSlack < tolerated+minSlackBytes {
 			return false
 		}
 		u.midCompaction, u.slackBefore = true, slack
@@ -220,6 +224,6 @@ func (w *worker) compactSlice(budget time.Duration) (more bool) {
 			u.leastSlack = 0
 		}
 	}
-	space.Scavenge(8 * keptFreeBytes)
+	space.Scavenge(2 * keptFreeBytes)
 	return u.midCompaction
 }
