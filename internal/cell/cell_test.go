@@ -9,6 +9,8 @@ import (
 
 	"github.com/trellis-store/trellis/internal/cell"
 	"github.com/trellis-store/trellis/internal/cell/celltest"
+	"github.com/trellis-store/trellis/internal/mem"
+	"github.com/trellis-store/trellis/internal/table"
 )
 
 func TestDocumentedLayout(t *testing.T) {
@@ -19,6 +21,34 @@ func TestDocumentedLayout(t *testing.T) {
 	for _, record := range store.Table.All() {
 		if want := []byte{1, 0, 0, 0, 2, 'i', 'd', 1, '7'}; !bytes.HasPrefix(record, want) {
 			t.Fatalf("record is %x, want %x", record, want)
+		}
+	}
+}
+
+type emptyObject struct {
+	cell.Object
+	arena mem.Arena
+}
+
+func (o *emptyObject) Arena() *mem.Arena { return &o.arena }
+func (*emptyObject) Free() bool          { return true }
+
+func TestObjectAtOutlivesAWrongGuess(t *testing.T) {
+	c := celltest.New(t, cell.Set, nil)
+	object, store := &emptyObject{arena: c.Heap().NewArena()}, c.Store()
+	c.Reset(cell.Set, 0)
+	c.SetObject(object)
+	var neighbour cell.Cell
+	name := []byte("neighbour")
+	store.Open(&neighbour, name, table.Hash(name), cell.String)
+	neighbour.Reset(cell.String, 1)
+	defer neighbour.Delete()
+	for guess := range store.Table.All() {
+		if got := store.ObjectAt(c.Key(), c.KeyHash(), guess); got != cell.Object(object) {
+			t.Errorf("guessing %v gave %v", guess, got)
+		}
+		if got := store.ObjectAt([]byte("missing"), 0, guess); got != nil {
+			t.Errorf("guessing %v gave %v for a missing key", guess, got)
 		}
 	}
 }

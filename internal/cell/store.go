@@ -75,13 +75,20 @@ func (s *Store) Peek(c *Cell, ref mem.Ref) {
 	c.decode(keyEnd)
 }
 
-// ObjectAt returns the Object of a record, or nil if its value is packed.
-func (s *Store) ObjectAt(ref mem.Ref) Object {
-	record := s.arena.View(ref)
+// ObjectAt returns the Object of a key, or nil if it is missing or its value is packed.
+// It starts from a guess at the key's record, which must be in the table.
+func (s *Store) ObjectAt(key []byte, hash uint64, guess mem.Ref) Object {
+	record := s.arena.View(guess)
+	stored, keyEnd := s.Table.Key(record)
+	// One key in about 30 shares its tag with a neighbour, and is guessed wrong every time.
+	if string(stored) != string(key) {
+		if _, record, keyEnd = s.Table.Find(key, hash); record == nil {
+			return nil
+		}
+	}
 	if record[0]&objectFlag == 0 {
 		return nil
 	}
-	_, keyEnd := s.Table.Key(record)
 	valueAt, _ := findValue(record, keyEnd)
 	return s.objects[binary.LittleEndian.Uint32(record[valueAt:])]
 }

@@ -68,7 +68,7 @@ func (w *worker) prefetchObjects() {
 					continue
 				}
 				if p.object = nil; h.store.Table.Version() == h.version {
-					p.object = h.store.ObjectAt(h.ref)
+					p.object = h.store.ObjectAt(p.request.args[h.arg], h.hash, h.ref)
 				}
 			}
 			if p.object != nil && p.request.spec.Prefetch(p.object, p.request.args, stage, &p.note) {
