@@ -97,13 +97,9 @@ func (p *Poller) Add(fd int, events uint32) error {
 
 // Watch has Wait report each arrival at a socket that another goroutine reads, until it is closed.
 func (p *Poller) Watch(conn syscall.Conn) error {
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return err
-	}
-	event := &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: Watched}
-	controlErr := raw.Control(func(fd uintptr) { err = unix.EpollCtl(p.fd, unix.EPOLL_CTL_ADD, int(fd), event) })
-	return errors.Join(err, controlErr)
+	return withDescriptor(conn, func(fd uintptr) error {
+		return unix.EpollCtl(p.fd, unix.EPOLL_CTL_ADD, int(fd), &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: Watched})
+	})
 }
 
 // Modify changes what a descriptor is polled for.
@@ -183,10 +179,18 @@ func (p *Poller) Nudge() {
 
 // Duplicate returns a descriptor for a connection that Go's poller does not know.
 func Duplicate(conn syscall.Conn) (fd int, err error) {
+	err = withDescriptor(conn, func(original uintptr) (err error) {
+		fd, err = unix.FcntlInt(original, unix.F_DUPFD_CLOEXEC, 0)
+		return err
+	})
+	return fd, err
+}
+
+func withDescriptor(conn syscall.Conn, use func(fd uintptr) error) error {
 	raw, err := conn.SyscallConn()
 	if err != nil {
-		return 0, err
+		return err
 	}
-	controlErr := raw.Control(func(original uintptr) { fd, err = unix.FcntlInt(original, unix.F_DUPFD_CLOEXEC, 0) })
-	return fd, errors.Join(err, controlErr)
+	controlErr := raw.Control(func(fd uintptr) { err = use(fd) })
+	return errors.Join(err, controlErr)
 }

@@ -187,7 +187,7 @@ func (l *loop) run() {
 func (l *loop) turn(patience epoll.Patience) {
 	for _, event := range l.poller.Wait(l.events, patience) {
 		if fd := int(event.Fd); fd == epoll.Watched {
-			l.poller.Nudge()
+			l.poller.Nudge() // If this loop runs again before they do, it must park rather than linger.
 			l.server.rouseListeners()
 		} else if fd < len(l.sockets) && l.sockets[fd] != nil {
 			l.sockets[fd].handle(event.Events)

@@ -120,10 +120,7 @@ func (e *evaluator) start(q *jsonpath.Query, v Value) Value {
 	if e.work -= len(q.Steps); !q.Relative {
 		v = e.root
 	}
-	for i := 0; i < len(q.Steps) && v.Exists(); i++ {
-		v = v.child(&q.Steps[i])
-	}
-	return v
+	return v.At(q.Steps)
 }
 
 // query pushes a query's matches, but no more than wanted unless that is 0.

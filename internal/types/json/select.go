@@ -257,17 +257,6 @@ func soleName(selectors []jsonpath.Selector) []byte {
 	return nil
 }
 
-// child is Value.Child for a step that stays where it is.
-func (v Value) child(step *jsonpath.Step) Value {
-	if v.isNode() {
-		return v.Child(*step)
-	}
-	if at := v.source.offsetOf(v.packed, step); at != 0 {
-		return v.source.resolve(v.packed[at:])
-	}
-	return Value{}
-}
-
 // visit applies segments to the child that a step has selected.
 func (e *evaluator) visit(step jsonpath.Step, child Value, segments []jsonpath.Segment) bool {
 	if !e.spend(1) {
@@ -286,7 +275,7 @@ func (e *evaluator) visit(step jsonpath.Step, child Value, segments []jsonpath.S
 func (e *evaluator) choose(v Value, s *jsonpath.Selector, then []jsonpath.Segment) bool {
 	switch s.Kind {
 	case jsonpath.SelectStep:
-		child := v.child(&s.Step)
+		child := v.Child(s.Step)
 		if !child.Exists() {
 			return true
 		}
